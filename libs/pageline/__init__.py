@@ -1,0 +1,1 @@
+"""Pageline: scans in, searchable text out, exactly once."""

@@ -1,0 +1,77 @@
+"""Typed settings, from PAGELINE_* variables or the TOML file that PAGELINE_CONFIG names."""
+
+import os
+from pathlib import Path
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    TomlConfigSettingsSource,
+)
+
+from pageline.documents.model import Limits
+from pageline.errors import SetupError
+
+MIB = 1024 * 1024
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PAGELINE_", frozen=True, env_ignore_empty=True)
+
+    kafka: str = "127.0.0.1:9092"
+    partitions: int = Field(default=6, ge=1)
+    spread: int | None = Field(default=None, ge=1)
+    replication: int | None = Field(default=None, ge=1)
+    session_timeout_seconds: float = Field(default=10, ge=2)
+
+    store: str | None = None
+    s3_endpoint: str | None = None
+    s3_region: str = "us-east-1"
+    s3_access_key: SecretStr | None = None
+    s3_secret_key: SecretStr | None = None
+    master_key: SecretStr | None = None
+    state_dir: Path = Path("~/.local/state/pageline").expanduser()
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=8080, ge=0, le=65535)
+    ready_file: Path | None = None
+
+    max_upload_bytes: int = Field(default=256 * MIB, ge=1)
+    max_pages: int = Field(default=Limits().max_pages, ge=1)
+    max_page_megapixels: int = Field(default=Limits().max_page_megapixels, ge=1)
+
+    workers: int = Field(default=os.cpu_count() or 1, ge=1)
+    worker_timeout_seconds: float = Field(default=300, gt=0)
+    worker_memory_bytes: int = Field(default=4096 * MIB, ge=256 * MIB)
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_pages, self.max_page_megapixels)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        file = TomlConfigSettingsSource(settings_cls, os.environ.get("PAGELINE_CONFIG") or None)
+        return init_settings, env_settings, file
+
+
+def load_settings() -> Settings:
+    """Read the settings. An error names the setting and never its value, which may be secret."""
+    file = os.environ.get("PAGELINE_CONFIG")
+    if file and not Path(file).is_file():
+        raise SetupError(f"PAGELINE_CONFIG names {file}, which is not a file.")
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
+        raise SetupError(f"Bad settings. {faults}.") from None
+    except ValueError as error:
+        raise SetupError(f"{file} is not valid TOML: {error}") from None
