@@ -1,0 +1,32 @@
+"""Loopback ports that are picked free and then kept from one start to the next."""
+
+import random
+import socket
+from collections.abc import Collection
+from pathlib import Path
+
+from pageline.local.private_files import write_private
+
+LOOPBACK = "127.0.0.1"
+
+# Below the ranges that systems use for outgoing connections, one of which could otherwise take
+# the port while its server restarts.
+_QUIET_PORTS = range(20000, 32768)
+
+
+def is_free(port: int) -> bool:
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError:
+        return False
+    return True
+
+
+def kept_port(file: Path, *, first_choice: int | None = None, avoid: Collection[int] = ()) -> int:
+    """Return the port that `file` remembers if it is free. Otherwise pick one and remember it."""
+    remembered = int(file.read_text()) if file.exists() else None
+    candidates = [remembered, first_choice, *random.SystemRandom().sample(_QUIET_PORTS, 200)]
+    port = next(port for port in candidates if port and port not in avoid and is_free(port))
+    if port != remembered:
+        write_private(file, str(port))
+    return port
