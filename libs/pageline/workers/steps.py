@@ -1,0 +1,44 @@
+"""The document steps under names that are cheap to import: only a child loads the parsers."""
+
+from importlib import import_module
+from pathlib import Path
+
+from pageline.documents.model import Limits, Page, Raster, Recipe
+
+
+def measure_pages(source: Path, limits: Limits) -> list[float]:
+    from pageline.documents import pages
+
+    return pages.measure_pages(source, limits)
+
+
+def prepare_page(source: Path, number: int, recipe: Recipe, limits: Limits) -> Page | Raster:
+    from pageline.documents import pages
+
+    return pages.prepare_page(source, number, recipe, limits)
+
+
+def recognize_page(raster: Raster, recipe: Recipe) -> Page:
+    from pageline.documents import recognition
+
+    return recognition.recognize_page(raster, recipe)
+
+
+def write_artifacts(source: Path, pages_file: Path, folder: Path) -> None:
+    from pageline.documents.artifacts import writer
+
+    writer.write_artifacts(source, pages_file, folder)
+
+
+def warm_prepare() -> None:
+    import_module("pageline.documents.pages")
+
+
+def warm_recognize() -> None:
+    from pageline.documents import recipes, recognition
+
+    recognition.warm_up(recipes.choose_recipe(()))
+
+
+def warm_publish() -> None:
+    import_module("pageline.documents.artifacts.writer")
