@@ -1,0 +1,1 @@
+"""Object storage, the encryption on top of it, and private working folders."""

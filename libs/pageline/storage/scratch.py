@@ -1,0 +1,52 @@
+"""Private working folders for one process."""
+
+import fcntl
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+
+@contextmanager
+def claim_folder(parent: Path, name: str) -> Iterator[Path]:
+    """Hold the first free folder of parent/name-0, name-1 and so on, with what it contains.
+
+    The kernel drops the lock when the process dies, so a restart finds its folder free again.
+    """
+    parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for number in count():
+        folder = parent / f"{name}-{number}"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        held = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            try:
+                fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            os.fchmod(held, 0o700)
+            yield folder
+            return
+        finally:
+            os.close(held)
+
+
+@contextmanager
+def scratch_folder(claimed: Path) -> Iterator[Path]:
+    """Send this process's temporary files to claimed/tmp, which starts and ends empty."""
+    folder = claimed.absolute() / "tmp"
+    _empty(folder)
+    previous, tempfile.tempdir = tempfile.tempdir, str(folder)
+    try:
+        yield folder
+    finally:
+        tempfile.tempdir = previous
+        _empty(folder)
+
+
+def _empty(folder: Path) -> None:
+    with suppress(FileNotFoundError):
+        shutil.rmtree(folder)
+    folder.mkdir(mode=0o700, exist_ok=True)

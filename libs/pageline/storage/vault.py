@@ -1,0 +1,168 @@
+"""Encrypted objects: a master key wraps one key per box, and deleting that key ends the box."""
+
+import asyncio
+import base64
+import hashlib
+import hmac
+import os
+import re
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import BinaryIO, Self, cast
+
+from pageline.errors import ReviewError, SetupError
+from pageline.settings import Settings
+from pageline.storage.body import as_body
+from pageline.storage.sealing import (
+    KEY_BYTES,
+    SealedBody,
+    Unsealer,
+    names_other_master,
+    seal,
+    unwrap_key,
+    wrap_key,
+)
+from pageline.storage.store import (
+    CHUNK_BYTES,
+    MissingObjectError,
+    ObjectStore,
+    disk_faults_as_outages,
+    join_chunks,
+    split_prefix,
+)
+
+ID_KEY = "system/id-key"
+KEY_NAME = "key"
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    """Of the plaintext."""
+
+    sha256: str
+    size: int
+
+
+class Box:
+    """The objects below one prefix. It holds their key, so keep it for one piece of work only.
+
+    Reads raise MissingObjectError, or ReviewError for an object that is not as it was written.
+    """
+
+    def __init__(self, store: ObjectStore, prefix: str, key: bytes) -> None:
+        self._store = store
+        self._prefix = prefix
+        self._key = key
+
+    async def put(self, name: str, body: bytes | BinaryIO) -> bool:
+        """As ObjectStore.create: False if the name was taken, and the first write stands."""
+        place = self._place(name)
+        if isinstance(body, bytes) and len(body) <= CHUNK_BYTES:
+            return await self._store.create(place, seal(self._key, place, body))
+        with disk_faults_as_outages():
+            sealed = SealedBody(self._key, place, as_body(body))
+        return await self._store.create(place, cast(BinaryIO, sealed))
+
+    async def get(self, name: str) -> bytes:
+        return await join_chunks(self.read(name))
+
+    async def read(self, name: str) -> AsyncGenerator[bytes, None]:
+        """Each chunk is authentic, but damage further on is found only when it is reached."""
+        place = self._place(name)
+        unsealer = Unsealer(self._key, place)
+        async with aclosing(self._store.read(place)) as chunks:
+            async for chunk in chunks:
+                if plain := unsealer.feed(chunk):
+                    yield plain
+        if plain := unsealer.finish():
+            yield plain
+
+    async def exists(self, name: str) -> bool:
+        return await self._store.size(self._place(name)) is not None
+
+    async def download(self, name: str, into: BinaryIO) -> Digest:
+        """Replace the content of `into`, so that a second try after an outage starts clean."""
+        with disk_faults_as_outages():
+            into.seek(0)
+            into.truncate()
+            digest = await self._digest(name, into)
+            into.flush()
+        return digest
+
+    async def digest(self, name: str) -> Digest:
+        return await self._digest(name, None)
+
+    async def _digest(self, name: str, copy: BinaryIO | None) -> Digest:
+        sha256, size = hashlib.sha256(), 0
+        async with aclosing(self.read(name)) as chunks:
+            async for chunk in chunks:
+                sha256.update(chunk)
+                size += len(chunk)
+                if copy is not None:
+                    await asyncio.to_thread(copy.write, chunk)
+        return Digest(sha256.hexdigest(), size)
+
+    def _place(self, name: str) -> str:
+        if name == KEY_NAME:
+            raise ValueError(f"A box keeps its own key under the name '{KEY_NAME}'.")
+        return self._prefix + name
+
+
+class Vault:
+    def __init__(self, store: ObjectStore, master: bytes, id_key: bytes) -> None:
+        self._store = store
+        self._master = master
+        self._id_key = id_key
+
+    @classmethod
+    async def open(cls, store: ObjectStore, settings: Settings) -> Self:
+        master = _master_key(settings)
+        try:
+            wrapped = await store.get(ID_KEY)
+        except MissingObjectError:
+            wrapped = await _create_key(store, master, ID_KEY)
+        if names_other_master(master, wrapped):
+            raise SetupError("PAGELINE_MASTER_KEY is not the key that this store was made with.")
+        try:
+            return cls(store, master, unwrap_key(master, ID_KEY, wrapped))
+        except ReviewError:
+            raise SetupError(f"The store's {ID_KEY} is damaged. Restore it.") from None
+
+    def derive_id(self, *parts: str) -> str:
+        """The same id for the same parts, on every replica, for the life of the store."""
+        encoded = (part.encode("utf-8", "surrogatepass") for part in parts)
+        message = b"".join(len(part).to_bytes(8, "big") + part for part in encoded)
+        return hmac.digest(self._id_key, message, "sha256")[:16].hex()
+
+    async def create_box(self, prefix: str) -> Box:
+        """Only intake calls this. A worker that did could revive a deleted job."""
+        place = _key_place(prefix)
+        wrapped = await _create_key(self._store, self._master, place)
+        return Box(self._store, prefix, unwrap_key(self._master, place, wrapped))
+
+    async def open_box(self, prefix: str) -> Box:
+        """Reads the key every time, and raises MissingObjectError once it has been deleted."""
+        place = _key_place(prefix)
+        wrapped = await self._store.get(place)
+        return Box(self._store, prefix, unwrap_key(self._master, place, wrapped))
+
+
+def _key_place(prefix: str) -> str:
+    split_prefix(prefix)
+    return prefix + KEY_NAME
+
+
+async def _create_key(store: ObjectStore, master: bytes, place: str) -> bytes:
+    wrapped = wrap_key(master, place, os.urandom(KEY_BYTES))
+    return wrapped if await store.create(place, wrapped) else await store.get(place)
+
+
+def _master_key(settings: Settings) -> bytes:
+    text = settings.master_key.get_secret_value().strip() if settings.master_key else ""
+    if not re.fullmatch(r"[A-Za-z0-9_-]{43}=?", text):
+        raise SetupError(
+            "Set PAGELINE_MASTER_KEY to 32 random bytes in URL-safe base64. For a new store, "
+            "make one with: openssl rand -base64 32 | tr '+/' '-_'"
+        )
+    return base64.urlsafe_b64decode(text[:43] + "=")
