@@ -1,0 +1,58 @@
+"""Grey pixels: make them from any image, find their ink, and carry them in a Raster."""
+
+import cramjam
+import numpy as np
+from PIL import Image
+
+from pageline.documents.model import Line, Raster
+
+WHITE = 255
+_INK_CONTRAST = 20
+_INK_CELLS = 6
+_CELLS_ACROSS = 800
+
+
+def to_grey(image: Image.Image) -> Image.Image:
+    """Return what the image looks like on white paper, in 8-bit grey."""
+    if image.mode.startswith(("I", "F")):
+        # Scanners put 10 to 16 bits in these samples, and Pillow would clip them at 255.
+        samples = np.asarray(image, dtype=np.float32)
+        samples = samples * np.float32(WHITE / (float(samples.max()) or 1))
+        return Image.fromarray(samples.clip(0, WHITE).astype(np.uint8))
+    if image.mode == "LAB":
+        return image.getchannel("L")
+    if image.has_transparency_data:
+        grey, alpha = image.convert("RGBA").convert("LA").split()
+        paper = Image.new("L", image.size, WHITE)
+        paper.paste(grey, mask=alpha)
+        return paper
+    return image if image.mode == "L" else image.convert("L")
+
+
+def fit(grey: Image.Image, size: tuple[int, int]) -> Image.Image:
+    factor = round(grey.width / size[0])
+    if factor > 1 and all(
+        abs(have / factor - want) <= 1 for have, want in zip(grey.size, size, strict=True)
+    ):
+        return grey.reduce(factor, (0, 0, *map(min, grey.size, (n * factor for n in size))))
+    return grey if grey.size == size else grey.resize(size, Image.Resampling.BICUBIC)
+
+
+def has_ink(grey: Image.Image) -> bool:
+    """False only for an even page. Grain and a speck are not ink; one faint character is."""
+    cells = np.asarray(grey.reduce(max(1, min(4, min(grey.size) // _CELLS_ACROSS + 1))))
+    paper = int(np.median(cells[::8, ::8]))
+    marked = (cells < paper - _INK_CONTRAST) | (cells > paper + _INK_CONTRAST)
+    return int(np.count_nonzero(marked)) >= _INK_CELLS
+
+
+def pack(
+    number: int, width: float, height: float, grey: Image.Image, typed: tuple[Line, ...] = ()
+) -> Raster:
+    pixels = bytes(cramjam.zstd.compress(grey.tobytes(), level=1))
+    return Raster(number, width, height, grey.width, grey.height, pixels, typed)
+
+
+def unpack(raster: Raster) -> Image.Image:
+    pixels = bytes(cramjam.zstd.decompress(raster.pixels))
+    return Image.frombytes("L", (raster.columns, raster.rows), pixels)

@@ -1,0 +1,32 @@
+"""The known ways to read a page, and the choice among them."""
+
+from pageline.documents.model import Recipe
+
+DEFAULT_LANGUAGES = ("eng",)
+
+RECIPE_ENGINES = {"tesseract-1": "tesseract"}
+"""Each recipe version that this build can run, with its engine. An engine's newest comes last."""
+
+_LANGUAGE_CODES = """
+    afr amh ara asm aze aze_cyrl bel ben bod bos bre bul cat ceb ces chi_sim chi_sim_vert chi_tra
+    chi_tra_vert chr cos cym dan deu deu_latf div dzo ell eng enm epo est eus fao fas fil fin fra
+    frk frm fry gla gle glg grc guj hat heb hin hrv hun hye iku ind isl ita ita_old jav jpn jpn_vert
+    kan kat kat_old kaz khm kir kmr kor kor_vert lao lat lav lit ltz mal mar mkd mlt mon mri msa mya
+    nep nld nor oci ori pan pol por pus que ron rus san sin slk slv snd spa spa_old sqi srp srp_latn
+    sun swa swe syr tam tat tel tgk tha tir ton tur uig ukr urd uzb uzb_cyrl vie yid yor
+"""
+LANGUAGES = frozenset(_LANGUAGE_CODES.split())
+
+
+def choose_recipe(languages: tuple[str, ...], engine: str | None = None) -> Recipe:
+    """Pick the newest recipe for these languages. The first language is the main one."""
+    for code in languages:
+        if code not in LANGUAGES:
+            raise ValueError(
+                f"unknown language code {code!r}: use Tesseract's codes, such as eng, deu or fra"
+            )
+    newest = {name: version for version, name in RECIPE_ENGINES.items()}
+    version = newest.get("tesseract" if engine is None else engine)
+    if version is None:
+        raise ValueError(f"unknown engine {engine!r}: choose from {', '.join(newest)}")
+    return Recipe(version, tuple(dict.fromkeys(languages)) or DEFAULT_LANGUAGES)
