@@ -60,7 +60,7 @@ class _Scan:
 
 def image_frames(source: Path) -> list[ImageFrame]:
     """One frame a page. Thumbnails, masks and the extra pictures of a photo are not pages."""
-    with _decoding(), closing(Image.open(source, formats=_FORMATS)) as image:
+    with decoding(), closing(Image.open(source, formats=_FORMATS)) as image:
         return [scan.frame for scan in _scans(image, source)]
 
 
@@ -69,7 +69,7 @@ class ImageDocument:
 
     def __init__(self, source: Path, limits: Limits) -> None:
         self._source = source
-        with _decoding():
+        with decoding():
             self._image = Image.open(source, formats=_FORMATS)
             try:
                 self._scans = list(
@@ -90,7 +90,7 @@ class ImageDocument:
 
     def prepare(self, number: int) -> Page | Raster:
         scan = self._scans[number - 1]
-        with _decoding():
+        with decoding():
             grey = self._decode(scan)
         if not pixels.has_ink(grey):
             return Page(number, scan.frame.width, scan.frame.height, Origin.BLANK)
@@ -123,7 +123,7 @@ def decode_grey(image: Image.Image, size: tuple[int, int]) -> Image.Image:
 
 
 @contextmanager
-def _decoding() -> Iterator[None]:
+def decoding() -> Iterator[None]:
     """Pillow reports damage with many exception types, and its messages may quote the file."""
     try:
         with warnings.catch_warnings(action="ignore"):

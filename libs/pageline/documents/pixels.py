@@ -38,10 +38,14 @@ def fit(grey: Image.Image, size: tuple[int, int]) -> Image.Image:
     return grey if grey.size == size else grey.resize(size, Image.Resampling.BICUBIC)
 
 
+def paper_tone(grey: Image.Image) -> int:
+    return int(np.median(np.asarray(grey.resize((64, 64), Image.Resampling.NEAREST))))
+
+
 def has_ink(grey: Image.Image) -> bool:
     """False only for an even page. Grain and a speck are not ink; one faint character is."""
     cells = np.asarray(grey.reduce(max(1, min(4, min(grey.size) // _CELLS_ACROSS + 1))))
-    paper = int(np.median(cells[::8, ::8]))
+    paper = paper_tone(grey)
     marked = (cells < paper - _INK_CONTRAST) | (cells > paper + _INK_CONTRAST)
     return int(np.count_nonzero(marked)) >= _INK_CELLS
 

@@ -1,0 +1,139 @@
+"""Put lines in reading order: column by column in running text, row by row everywhere else."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from pageline.documents.characters import is_right_to_left
+from pageline.documents.model import Line, Word
+from pageline.documents.quads import Box, bounds, direction, rotation
+
+_RUN_GAP = 1.0
+"""A gap wider than this many line heights ends a run of words."""
+_PROSE_WORDS = 4
+_COLUMN_LINES = 5
+_SAME_DIRECTION_DEGREES = 15
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    """Neighbouring words, with their box in a frame where they are level."""
+
+    words: Line
+    left: float
+    top: float
+    right: float
+    bottom: float
+    is_prose: bool
+
+    @property
+    def middle(self) -> float:
+        return (self.top + self.bottom) / 2
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+
+def arrange(lines: Iterable[Line]) -> tuple[Line, ...]:
+    """Order and join lines, or parts of lines. Text in a rarer direction comes after the rest."""
+    by_direction: defaultdict[int, list[Line]] = defaultdict(list)
+    for line in filter(None, lines):
+        turn = direction(line[0].quad) / _SAME_DIRECTION_DEGREES
+        by_direction[round(turn) % (360 // _SAME_DIRECTION_DEGREES)].append(line)
+    arranged: list[Line] = []
+    for group in sorted(by_direction.values(), key=lambda group: -sum(map(len, group))):
+        angle = statistics.median_low(direction(line[0].quad) for line in group)
+        runs = [run for line in group for run in _runs(line, angle)]
+        for block in _blocks(runs):
+            arranged.extend(_rows(block))
+    return tuple(arranged)
+
+
+def _runs(line: Line, angle: float) -> Iterator[_Run]:
+    level = rotation(-angle)
+    boxes = [bounds(level.apply(word.quad) if angle else word.quad) for word in line]
+    widest_gap = _RUN_GAP * max(box.bottom - box.top for box in boxes)
+    start = 0
+    for end in range(1, len(line) + 1):
+        if end == len(line) or _gap(boxes[end - 1], boxes[end]) > widest_gap:
+            yield _run(line[start:end], boxes[start:end])
+            start = end
+
+
+def _gap(one: Box, other: Box) -> float:
+    return max(other.left - one.right, one.left - other.right)
+
+
+def _run(words: Line, boxes: list[Box]) -> _Run:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    spelled = sum(word.text[0].isalpha() for word in words)
+    top, bottom = statistics.median_low(tops), statistics.median_high(bottoms)
+    return _Run(words, min(lefts), top, max(rights), bottom, spelled >= _PROSE_WORDS)
+
+
+def _blocks(runs: list[_Run]) -> Iterator[list[_Run]]:
+    pending = [sorted(runs, key=lambda run: run.middle)]
+    while pending:
+        block = pending.pop()
+        if parts := _split_at_gutter(block):
+            pending.extend(reversed(parts))
+        else:
+            yield block
+
+
+def _split_at_gutter(runs: list[_Run]) -> list[list[_Run]] | None:
+    """Find two columns of prose. Return what is above them, each of them, and what is below."""
+    prose = [run for run in runs if run.is_prose]
+    if len(prose) < 2 * _COLUMN_LINES:
+        return None
+    height = max(1.0, statistics.median(run.height for run in prose))
+    edges = Counter(round(run.left / height) for run in prose)
+    for edge in sorted(edges):
+        if edges[edge] + edges[edge + 1] < _COLUMN_LINES:
+            continue
+        gutter = (edge - 0.6) * height
+        crossings = [i for i, run in enumerate(runs) if run.left < gutter < run.right]
+        for before, end in zip([-1, *crossings], [*crossings, len(runs)], strict=True):
+            left = [run for run in runs[before + 1 : end] if run.left < gutter]
+            right = [run for run in runs[before + 1 : end] if run.left >= gutter]
+            if _is_column(left) and _is_column(right) and _side_by_side(left, right):
+                columns = [right, left] if _reads_leftwards(left + right) else [left, right]
+                return [runs[: before + 1], *columns, runs[end:]]
+    return None
+
+
+def _is_column(runs: list[_Run]) -> bool:
+    prose = sum(run.is_prose for run in runs)
+    return prose >= _COLUMN_LINES and prose >= len(runs) / 2
+
+
+def _side_by_side(left: list[_Run], right: list[_Run]) -> bool:
+    return left[0].top < right[-1].bottom and right[0].top < left[-1].bottom
+
+
+def _reads_leftwards(runs: list[_Run]) -> bool:
+    return is_right_to_left("".join(word.text for run in runs for word in run.words))
+
+
+def _rows(runs: list[_Run]) -> Iterator[Line]:
+    rows: list[list[_Run]] = []
+    for run in runs:
+        if rows and _belongs(run, rows[-1]):
+            rows[-1].append(run)
+        else:
+            rows.append([run])
+    for row in rows:
+        row.sort(key=lambda run: run.left, reverse=_reads_leftwards(row))
+        words: list[Word] = [word for run in row for word in run.words]
+        yield tuple(words)
+
+
+def _belongs(run: _Run, row: list[_Run]) -> bool:
+    """True if the run is level with its nearest neighbour in the row, and not under it."""
+    nearest = min(row, key=lambda other: max(other.left - run.right, run.left - other.right))
+    shared_height = min(run.bottom, nearest.bottom) - max(run.top, nearest.top)
+    shared_width = min(run.right, nearest.right) - max(run.left, nearest.left)
+    height = min(run.height, nearest.height)
+    return shared_height >= height / 2 and shared_width <= height
