@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+MINIO := .tools/minio/bin/minio
+
+.PHONY: setup system test check demo lock
+
+setup: .venv/installed  ## System packages, .venv and the Kafka jars
+	@$(BIN)/python -m pageline.local.jars
+
+test: setup $(MINIO)  ## The tests, on a real broker and a real S3 server
+	$(BIN)/pytest
+
+check: .venv/installed  ## Lint, format, types and import rules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+demo: setup  ## Sample documents through the whole stack
+	@$(BIN)/python scripts/demo.py
+
+lock: | .venv/installed  ## Resolve requirements.lock from pyproject.toml; ARGS=--upgrade moves the pins
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header \
+		--no-annotate --output-file requirements.lock $(ARGS) pyproject.toml
+
+system:
+	@scripts/install_system_packages.sh
+
+$(BIN)/pip: | system
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Pageline needs Python 3.11 or later. Name one, as in: make setup PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: requirements.lock pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --requirement requirements.lock --editable .
+	@touch $@
+
+$(MINIO): | .venv/installed
+	$(BIN)/python scripts/install_minio.py .tools/minio

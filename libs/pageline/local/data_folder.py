@@ -1,0 +1,99 @@
+"""The folder that holds one stack's data, secrets and logs."""
+
+import base64
+import fcntl
+import os
+import secrets
+import shlex
+import stat
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from pageline.errors import SetupError
+from pageline.local.private_files import write_private
+
+# The children of a stack that was just killed hold the lock for a moment longer.
+_LOCK_WAIT_SECONDS = 2
+
+
+class DataFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().resolve()
+        self.kafka = self.path / "kafka"
+        self.objects = self.path / "objects"
+        self.state = self.path / "state"
+        self.port_file = self.path / "http.port"
+        self.client_env = self.path / "client.env"
+
+    def ready_file(self, service: str) -> Path:
+        return self.path / "run" / f"{service}.ready"
+
+    @contextmanager
+    def claimed(self) -> Iterator[int]:
+        """Make the folder private, lock it and clear the last run's traces. Yields the lock."""
+        lock = self._open_lock()
+        try:
+            self._wait_for(lock)
+            for trace in (self.client_env, *self.path.glob("run/*.pid")):
+                trace.unlink(missing_ok=True)
+            for trace in self.path.glob("run/*.ready"):
+                trace.unlink()
+            yield lock
+        finally:
+            os.close(lock)
+
+    def master_key(self) -> str:
+        file = self.path / "master.key"
+        if not file.exists() and any(p.exists() for p in (self.kafka, self.objects, self.state)):
+            raise SetupError(
+                f"{file} is missing, and the data beside it cannot be read without it. "
+                "Restore it from a backup, or start in an empty folder."
+            )
+        return self.kept(
+            file.name, lambda: base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
+        )
+
+    def store(self, configured: str | None) -> str:
+        """The configured store if it is on S3, or else this folder's own. It may never change."""
+        bucket = configured if configured and configured.startswith("s3://") else None
+        wanted = bucket.rstrip("/") if bucket else "a local folder"
+        if (used := self.kept("store", lambda: wanted)) != wanted:
+            raise SetupError(
+                f"The jobs in {self.path} have their objects in {used}, not in {wanted}. "
+                "Set PAGELINE_STORE as it was, or start in an empty folder."
+            )
+        return bucket or str(self.objects)
+
+    def kept(self, name: str, make: Callable[[], str]) -> str:
+        """A value that is made on first use, and read from its private file ever after."""
+        file = self.path / name
+        if not file.exists():
+            write_private(file, f"{make()}\n")
+        if value := file.read_text(encoding="utf-8").strip():
+            return value
+        raise SetupError(f"{file} is empty. Restore it from a backup.")
+
+    def write_client_env(self, variables: Mapping[str, str]) -> None:
+        lines = (f"{name}={shlex.quote(value)}\n" for name, value in variables.items())
+        write_private(self.client_env, "".join(lines))
+
+    def _open_lock(self) -> int:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self.path.stat().st_mode & stat.S_ISVTX:
+                raise SetupError(f"{self.path} is shared between users. Name a folder inside it.")
+            self.path.chmod(0o700)
+            return os.open(self.path / "lock", os.O_RDWR | os.O_CREAT, 0o600)
+        except OSError as error:
+            raise SetupError(f"Cannot keep data in {self.path}: {error.strerror}.") from None
+
+    def _wait_for(self, lock: int) -> None:
+        deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+        while time.monotonic() < deadline:
+            try:
+                return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                time.sleep(0.05)
+        raise SetupError(f"Another `pageline up` is using {self.path}. Stop it first.")

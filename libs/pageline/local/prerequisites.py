@@ -1,0 +1,54 @@
+"""The programs that the stack needs, and how to install those that are missing."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+
+from pageline.errors import SetupError
+from pageline.local.jars import jars_folder
+
+_OLDEST_JAVA = 17
+
+
+@dataclass(frozen=True)
+class _Program:
+    name: str
+    apt: str
+    homebrew: str
+
+
+_JAVA = _Program(f"Java {_OLDEST_JAVA} or later", "default-jre-headless", "openjdk")
+_MAVEN = _Program("Maven (to fetch Apache Kafka, once)", "maven", "maven")
+_TESSERACT = _Program(
+    "Tesseract with its eng and osd data",
+    "tesseract-ocr tesseract-ocr-eng tesseract-ocr-osd",
+    "tesseract",
+)
+
+
+def check_prerequisites() -> None:
+    """Raise one error that names everything missing."""
+    present = {
+        _JAVA: _java_version() >= _OLDEST_JAVA,
+        _MAVEN: jars_folder().exists() or bool(shutil.which("mvn")),
+        _TESSERACT: {"eng", "osd"} <= set(_output("tesseract", "--list-langs").split()),
+    }
+    if missing := [program for program, found in present.items() if not found]:
+        raise SetupError(
+            f"Missing from PATH: {'; '.join(program.name for program in missing)}.\n"
+            f"  Debian, Ubuntu: sudo apt-get install {' '.join(p.apt for p in missing)}\n"
+            f"  Homebrew:       brew install {' '.join(p.homebrew for p in missing)}"
+        )
+
+
+def _java_version() -> int:
+    match = re.search(r'version "(\d+)', _output("java", "-version"))
+    return int(match[1]) if match else 0
+
+
+def _output(*command: str) -> str:
+    if not shutil.which(command[0]):
+        return ""
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    return result.stdout + result.stderr

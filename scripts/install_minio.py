@@ -1,0 +1,17 @@
+"""Install MinIO, the S3 server that the tests run, from conda-forge into the given folder."""
+
+import asyncio
+import sys
+
+from rattler import VirtualPackage, install, solve
+
+
+async def install_minio(prefix: str) -> None:
+    packages = await solve(
+        ["conda-forge"], ["minio-server"], virtual_packages=VirtualPackage.detect()
+    )
+    await install(packages, prefix, show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(install_minio(sys.argv[1]))
