@@ -6,6 +6,7 @@ import signal
 import tempfile
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -60,6 +61,9 @@ class Conversion:
         self._bar = progress.add_task("Files")
         self._breadth = settings.workers + 1
         self._rasters = asyncio.Semaphore(self._breadth)
+        self._window = PAGES_AHEAD_PER_WORKER * settings.workers
+        # A long file fills the workers alone, and two at once would make them reopen each in turn.
+        self._long_file = asyncio.Lock()
 
     async def run(self, sources: Sequence[Path]) -> int:
         self._progress.update(self._bar, total=len(sources))
@@ -95,7 +99,8 @@ class Conversion:
         copy, pages_file = folder / "source", folder / "pages"
         await asyncio.to_thread(_admit, source, copy, self._settings.max_upload_bytes)
         page_count = len(await self._workers.measure_pages(copy))
-        await self._read_pages(copy, page_count, pages_file)
+        async with self._long_file if page_count > self._window else nullcontext():
+            await self._read_pages(copy, page_count, pages_file)
         await asyncio.to_thread(validate_pages, read_pages(pages_file), page_count)
         await self._workers.write_artifacts(copy, pages_file, folder)
         # An earlier run's "ready" must not vouch for artifacts that are half replaced.
@@ -106,13 +111,12 @@ class Conversion:
         return page_count
 
     async def _read_pages(self, source: Path, page_count: int, pages_file: Path) -> None:
-        window = PAGES_AHEAD_PER_WORKER * self._settings.workers
         ahead: deque[asyncio.Task[Page]] = deque()
         bar = self._progress.add_task("  pages", total=page_count, visible=page_count > 1)
         try:
             with pages_file.open("wb") as file:
                 for written in range(page_count):
-                    while len(ahead) < min(window, page_count - written):
+                    while len(ahead) < min(self._window, page_count - written):
                         number = written + len(ahead) + 1
                         ahead.append(asyncio.create_task(self._read_page(source, number)))
                     file.write(msgspec.json.encode(await ahead.popleft()) + b"\n")

@@ -15,7 +15,12 @@ import click
     type=click.Path(file_okay=False, writable=True, path_type=Path),
     help="Folder for NAME.txt, NAME.pdf, NAME.words.json and NAME.json.",
 )
-@click.option("--language", "languages", multiple=True, help="A language to read. Repeatable.")
+@click.option(
+    "--language",
+    "languages",
+    multiple=True,
+    help="A language code, such as eng or deu. Repeatable.",
+)
 @click.option("--engine", help="The OCR engine. By default the languages decide.")
 def convert(
     files: tuple[Path, ...], out: Path, languages: tuple[str, ...], engine: str | None
@@ -37,6 +42,9 @@ def convert(
     sources = list({source.name: source for source in files}.values())
     try:
         recipe = choose_recipe(languages, engine)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    try:
         out.mkdir(parents=True, exist_ok=True)
         ready = asyncio.run(convert_files(sources, out, recipe, settings))
     except (JobError, OutageError, OSError) as error:

@@ -43,7 +43,10 @@ class WorkerProcess:
         self._channel.setblocking(False)
         arguments = map(str, (theirs.fileno(), memory_bytes, niceness))
         environment = {key: value for key, value in os.environ.items() if key.startswith(INHERITED)}
-        own = {"TMPDIR": self._folder, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        own = {
+            "TMPDIR": self._folder,
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+        }
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "pageline.workers.child", *arguments],

@@ -1,21 +1,28 @@
 """The document steps under names that are cheap to import: only a child loads the parsers."""
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
 from pageline.documents.model import Limits, Page, Raster, Recipe
 
+KEEP_OPEN_SECONDS = 5
+
 
 def measure_pages(source: Path, limits: Limits) -> list[float]:
     from pageline.documents import pages
 
-    return pages.measure_pages(source, limits)
+    with _closing_when_idle():
+        return pages.measure_pages(source, limits)
 
 
 def prepare_page(source: Path, number: int, recipe: Recipe, limits: Limits) -> Page | Raster:
     from pageline.documents import pages
 
-    return pages.prepare_page(source, number, recipe, limits)
+    with _closing_when_idle():
+        return pages.prepare_page(source, number, recipe, limits)
 
 
 def recognize_page(raster: Raster, recipe: Recipe) -> Page:
@@ -42,3 +49,16 @@ def warm_recognize() -> None:
 
 def warm_publish() -> None:
     import_module("pageline.documents.artifacts.writer")
+
+
+@contextmanager
+def _closing_when_idle() -> Iterator[None]:
+    """The last document stays open for its next page. Left so, it would outlive its deletion."""
+    from pageline.documents import pages
+
+    signal.alarm(0)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGALRM, lambda *_: pages.close_document())
+        signal.alarm(KEEP_OPEN_SECONDS)

@@ -12,7 +12,7 @@ from typing import IO
 from PIL import Image
 
 from pageline.documents.artifacts.pixels import Pixels, frame_pixels
-from pageline.documents.images import ImageFrame, image_frames
+from pageline.documents.images import ImageFrame, decoding, image_frames
 
 PLACEMENTS = {
     1: (1, 0, 0, 1, 0, 0),
@@ -61,7 +61,7 @@ class ObjectWriter:
 def write_image_pdf(source: Path, target: IO[bytes]) -> None:
     objects, pages = ObjectWriter(target), []
     frames = image_frames(source)
-    with Image.open(source) as image, source.open("rb") as file:
+    with decoding(), Image.open(source) as image, source.open("rb") as file:
         for frame in frames:
             image.seek(frame.index)
             pixels = frame_pixels(image, file)

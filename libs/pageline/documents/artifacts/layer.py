@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from pageline.documents.artifacts.font import ADVANCE, DESCENT, EM, InvisibleFont
+from pageline.documents.artifacts.font import ADVANCE, DESCENT, EM, SPACE_ADVANCE, InvisibleFont
 from pageline.documents.artifacts.text import word_text
 from pageline.documents.model import Line, Page, Word
 
 # Points on the displayed page are complex numbers here, so that a product turns them.
 QUARTER_TURNS = (1 + 0j, 1j, -1 + 0j, -1j)
+UPSIDE_DOWN = QUARTER_TURNS[2]
 MAX_LEVELLED = math.radians(12)
 """Poppler splits a word whose baseline climbs half a point, so a slight tilt is set level."""
 MAX_GROWTH = 1.4
@@ -38,30 +39,40 @@ class Box:
 
 def text_operators(page: Page, font: InvisibleFont) -> str:
     """Operators for the inside of a text object, in displayed page coordinates, at font size 1."""
-    operators = []
-    for line in page.lines:
-        for box in _lay_out(line):
-            along = box.turn * (box.right - box.left) / (len(box.text) * ADVANCE / EM)
-            size = box.bottom - box.top
-            up = box.turn * -1j * size
-            start = box.turn * complex(box.left, box.bottom - size * DESCENT / EM)
-            operators.append(
-                f"{along.real:.3f} {along.imag:.3f} {up.real:.2f} {up.imag:.2f} "
-                f"{start.real:.2f} {start.imag:.2f} Tm<{font.encode(box.text + ' ')}>Tj\n"
-            )
-    return "".join(operators)
+    return "".join(_show(piece, font) for line in page.lines for piece in _lay_out(line))
 
 
-def _lay_out(line: Line) -> Iterator[Box]:
+def _show(words: list[Box], font: InvisibleFont) -> str:
+    """Show words that share a baseline in one operator, which allows one letter width for all."""
+    first = words[0]
+    pitch = min((word.right - word.left) / len(word.text) for word in words)
+    size = first.bottom - first.top
+    along = first.turn * pitch * EM / ADVANCE
+    up = first.turn * -1j * size
+    start = first.turn * complex(first.left, first.bottom - size * DESCENT / EM)
+    shown = f"<{font.encode(first.text + ' ')}>"
+    for previous, word in pairwise(words):
+        letters = (word.left - previous.left) / pitch - len(previous.text)
+        shown += f"{SPACE_ADVANCE - letters * ADVANCE:.0f}<{font.encode(word.text + ' ')}>"
+    return (
+        f"{along.real:.3f} {along.imag:.3f} {up.real:.2f} {up.imag:.2f} "
+        f"{start.real:.2f} {start.imag:.2f} Tm[{shown}]TJ\n"
+    )
+
+
+def _lay_out(line: Line) -> Iterator[list[Box]]:
     boxes = [_box(word, text) for word in line if not word.typed and (text := word_text(word))]
     for turn, alike in groupby(boxes, lambda box: box.turn):
         words = sorted(alike, key=lambda box: box.left)
         for word, following in pairwise(words):
             clear = following.left - MIN_GAP * (word.bottom - word.top)
             word.right = min(word.right, max(clear, (word.left + word.right) / 2))
-        if turn in QUARTER_TURNS:
-            _share_baselines(words)
-        yield from words
+        for stretch in _share_baselines(words):
+            if turn == UPSIDE_DOWN:
+                # pdfium sorts a line's operators from left to right, which would reverse this one.
+                yield stretch
+            else:
+                yield from ([word] for word in stretch)
 
 
 def _box(word: Word, text: str) -> Box:
@@ -87,7 +98,7 @@ def _box(word: Word, text: str) -> Box:
     )
 
 
-def _share_baselines(words: list[Box]) -> None:
+def _share_baselines(words: list[Box]) -> Iterator[list[Box]]:
     start = 0
     while start < len(words):
         top, bottom, tallest, end = math.inf, -math.inf, 0.0, start
@@ -99,6 +110,7 @@ def _share_baselines(words: list[Box]) -> None:
             top, bottom, end = min(top, word.top), max(bottom, word.bottom), end + 1
         for word in words[start:end]:
             word.top, word.bottom = top, bottom
+        yield words[start:end]
         start = end
 
 

@@ -16,7 +16,7 @@ from pageline.documents.artifacts.font import InvisibleFont
 from pageline.documents.artifacts.image_pdf import write_image_pdf
 from pageline.documents.artifacts.layer import text_operators
 from pageline.documents.model import Page
-from pageline.documents.sniff import HEAD_BYTES, media_type
+from pageline.documents.sniff import HEAD_BYTES, PDF, media_type
 from pageline.errors import Reason, RejectError, ReviewError
 
 LETTER = Rectangle(0, 0, 612, 792)
@@ -32,7 +32,7 @@ UNROTATE = (
 def write_pdf(source: Path, pages_file: Path, target: Path) -> None:
     with source.open("rb") as file:
         head = file.read(HEAD_BYTES)
-    if media_type(head) != "application/pdf":
+    if media_type(head) != PDF:
         with tempfile.NamedTemporaryFile(dir=target.parent) as pictures:
             write_image_pdf(source, pictures.file)
             pictures.flush()

@@ -107,7 +107,11 @@ def _decoded(image: Image.Image) -> Pixels:
     # Pillow turns a TIFF frame upright as it loads it, and leaves other formats as stored.
     upright = image.format == "TIFF"
     if image.mode.startswith("I;16"):
-        return Pixels(image.size, "Gray", 16, *_deflate(image, "I;16B"), upright=upright)
+        encoding, data = _deflate(image, "I;16B")
+        # Pillow inverts white-is-zero samples only up to 8 bits.
+        if upright and image.getexif().get(Tiff.PHOTOMETRIC_INTERPRETATION) == 0:
+            encoding += "/Decode[1 0]"
+        return Pixels(image.size, "Gray", 16, encoding, data, upright=upright)
     alpha = None
     if image.has_transparency_data:
         image = image.convert("RGBA")
