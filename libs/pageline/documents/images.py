@@ -5,7 +5,7 @@ import itertools
 import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,18 +69,15 @@ class ImageDocument:
 
     def __init__(self, source: Path, limits: Limits) -> None:
         self._source = source
-        with decoding():
-            self._image = Image.open(source, formats=_FORMATS)
-            try:
-                self._scans = list(
-                    itertools.islice(_scans(self._image, source), limits.max_pages + 1)
-                )
-                resolution.check_page_count(len(self._scans), limits)
-                for scan in self._scans:
-                    resolution.check_image_size(scan.size, limits)
-            except BaseException:
-                self.close()
-                raise
+        with decoding(), ExitStack() as opened:
+            # Given a path, Pillow maps an uncompressed TIFF and scrambles it if it is turned.
+            file = opened.enter_context(source.open("rb"))
+            self._image = opened.enter_context(Image.open(file, formats=_FORMATS))
+            self._scans = list(itertools.islice(_scans(self._image, source), limits.max_pages + 1))
+            resolution.check_page_count(len(self._scans), limits)
+            for scan in self._scans:
+                resolution.check_image_size(scan.size, limits)
+            self._opened = opened.pop_all()
 
     def __len__(self) -> int:
         return len(self._scans)
@@ -97,7 +94,7 @@ class ImageDocument:
         return pixels.pack(number, scan.frame.width, scan.frame.height, grey)
 
     def close(self) -> None:
-        self._image.close()
+        self._opened.close()
 
     def _decode(self, scan: _Scan) -> Image.Image:
         size, orientation = scan.raster_size(), scan.frame.orientation

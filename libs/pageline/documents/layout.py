@@ -1,7 +1,7 @@
 """Put lines in reading order: column by column in running text, row by row everywhere else."""
 
 import statistics
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ _RUN_GAP = 1.0
 """A gap wider than this many line heights ends a run of words."""
 _PROSE_WORDS = 4
 _COLUMN_LINES = 5
-_SAME_DIRECTION_DEGREES = 15
+_SAME_DIRECTION_DEGREES = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,17 +38,24 @@ class _Run:
 
 def arrange(lines: Iterable[Line]) -> tuple[Line, ...]:
     """Order and join lines, or parts of lines. Text in a rarer direction comes after the rest."""
-    by_direction: defaultdict[int, list[Line]] = defaultdict(list)
-    for line in filter(None, lines):
-        turn = direction(line[0].quad) / _SAME_DIRECTION_DEGREES
-        by_direction[round(turn) % (360 // _SAME_DIRECTION_DEGREES)].append(line)
     arranged: list[Line] = []
-    for group in sorted(by_direction.values(), key=lambda group: -sum(map(len, group))):
-        angle = statistics.median_low(direction(line[0].quad) for line in group)
+    for angle, group in _by_direction([line for line in lines if line]):
         runs = [run for line in group for run in _runs(line, angle)]
         for block in _blocks(runs):
             arranged.extend(_rows(block))
     return tuple(arranged)
+
+
+def _by_direction(lines: list[Line]) -> Iterator[tuple[float, list[Line]]]:
+    rest = [(direction(line[0].quad), line) for line in lines]
+    while rest:
+        commonest = statistics.mode(round(angle) for angle, line in rest for _ in line)
+        offsets = [(angle - commonest + 180) % 360 - 180 for angle, _ in rest]
+        near = [i for i, offset in enumerate(offsets) if abs(offset) <= _SAME_DIRECTION_DEGREES]
+        yield commonest + statistics.median(offsets[i] for i in near), [rest[i][1] for i in near]
+        rest = [
+            rest[i] for i, offset in enumerate(offsets) if abs(offset) > _SAME_DIRECTION_DEGREES
+        ]
 
 
 def _runs(line: Line, angle: float) -> Iterator[_Run]:

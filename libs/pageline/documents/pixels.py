@@ -2,14 +2,16 @@
 
 import cramjam
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from pageline.documents.model import Line, Raster
+from pageline.documents.quads import Affine
 
 WHITE = 255
 _INK_CONTRAST = 20
 _INK_CELLS = 6
 _CELLS_ACROSS = 800
+_MARGIN = 40
 
 
 def to_grey(image: Image.Image) -> Image.Image:
@@ -34,7 +36,8 @@ def fit(grey: Image.Image, size: tuple[int, int]) -> Image.Image:
     if factor > 1 and all(
         abs(have / factor - want) <= 1 for have, want in zip(grey.size, size, strict=True)
     ):
-        return grey.reduce(factor, (0, 0, *map(min, grey.size, (n * factor for n in size))))
+        box = 0, 0, min(grey.width, size[0] * factor), min(grey.height, size[1] * factor)
+        grey = grey.reduce(factor, box)
     return grey if grey.size == size else grey.resize(size, Image.Resampling.BICUBIC)
 
 
@@ -48,6 +51,14 @@ def has_ink(grey: Image.Image) -> bool:
     paper = paper_tone(grey)
     marked = (cells < paper - _INK_CONTRAST) | (cells > paper + _INK_CONTRAST)
     return int(np.count_nonzero(marked)) >= _INK_CELLS
+
+
+def trim(grey: Image.Image) -> tuple[Image.Image, Affine]:
+    """Cut away wide margins of pure white. Also return the map from the new pixels to the old."""
+    left, top, right, bottom = ImageOps.invert(grey).getbbox() or (0, 0, *grey.size)
+    left, top = max(0, left - _MARGIN), max(0, top - _MARGIN)
+    right, bottom = min(grey.width, right + _MARGIN), min(grey.height, bottom + _MARGIN)
+    return grey.crop((left, top, right, bottom)), Affine(e=left, f=top)
 
 
 def pack(

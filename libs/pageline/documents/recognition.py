@@ -30,8 +30,9 @@ def warm_up(recipe: Recipe) -> None:
 
 
 def recognize_page(raster: Raster, recipe: Recipe) -> Page:
-    lines, to_pixels = _read_upright(_engine(recipe), pixels.unpack(raster))
-    to_points = to_pixels.then(
+    grey, untrim = pixels.trim(pixels.unpack(raster))
+    lines, unturn = _read_upright(_engine(recipe), grey)
+    to_points = unturn.then(untrim).then(
         Affine(a=raster.width / raster.columns, d=raster.height / raster.rows)
     )
     placed = [

@@ -14,6 +14,7 @@ _IMAGE_SIGNATURES = {
     "image/jpeg": (b"\xff\xd8\xff",),
     "image/tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
 }
+_ZIP_SIGNATURE = b"PK\3\4"  # Reading only the first PDF in an archive would lose the others.
 _PDF_HEADER = re.compile(rb"%PDF-\d")
 
 
@@ -25,6 +26,6 @@ def media_type(head: bytes) -> str:
     for name, signatures in _IMAGE_SIGNATURES.items():
         if head.startswith(signatures):
             return name
-    if _PDF_HEADER.search(head[: HEAD_BYTES - 2]):
+    if _PDF_HEADER.search(head[: HEAD_BYTES - 2]) and not head.startswith(_ZIP_SIGNATURE):
         return PDF
     raise RejectError(Reason.UNSUPPORTED_TYPE, "the content is not PDF, PNG, JPEG or TIFF")

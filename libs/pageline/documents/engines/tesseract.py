@@ -14,6 +14,9 @@ _INSTALL = "install it with `apt install tesseract-ocr` or `brew install tessera
 _SMALL_IMAGE_PIXELS = 1.5e6
 _LONGEST_SIDE = 32_000
 _WORD_LEVEL = "5"
+_FIND_LAYOUT = "--psm 3"
+_ONE_BLOCK = "--psm 6"
+_SURE = 0.75
 
 
 class Tesseract:
@@ -40,15 +43,15 @@ class Tesseract:
         zoom = 2 if small and max(grey.size) * 2 <= _LONGEST_SIDE else 1
         image = grey.resize((grey.width * zoom, grey.height * zoom), Image.Resampling.BICUBIC)
         image.format = "PPM"  # Otherwise pytesseract spends time on compressing a PNG.
-        rows = (row.split("\t") for row in self._run(image).split("\n"))
-        words = (row for row in rows if row[0] == _WORD_LEVEL and row[11].strip())
-        return [
-            _line(list(line), zoom) for _, line in itertools.groupby(words, lambda row: row[1:5])
-        ]
+        if lines := _lines(self._run(image, _FIND_LAYOUT), zoom):
+            return lines
+        # Its layout analysis takes a lone word or number for noise.
+        lines = _lines(self._run(image, _ONE_BLOCK), zoom)
+        return [line for line in lines if any(word.confidence >= _SURE for word in line)]
 
-    def _run(self, image: Image.Image) -> str:
+    def _run(self, image: Image.Image, mode: str) -> str:
         try:
-            table: str = pytesseract.image_to_data(image, self._languages)
+            table: str = pytesseract.image_to_data(image, self._languages, mode)
         except pytesseract.TesseractNotFoundError:
             raise _not_installed() from None
         except pytesseract.TesseractError as error:
@@ -58,6 +61,12 @@ class Tesseract:
         if "\n1\t" not in table:  # Even an empty page has a row of its own.
             raise RetryError(Reason.CRASHED, "Tesseract wrote no result")
         return table
+
+
+def _lines(table: str, zoom: int) -> list[Line]:
+    rows = (row.split("\t") for row in table.split("\n"))
+    words = (row for row in rows if row[0] == _WORD_LEVEL and row[11].strip())
+    return [_line(list(line), zoom) for _, line in itertools.groupby(words, lambda row: row[1:5])]
 
 
 def _line(rows: list[list[str]], zoom: int) -> Line:

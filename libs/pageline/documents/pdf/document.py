@@ -53,7 +53,7 @@ class PdfDocument:
                 self._pdfium, self._pages_read = _load(self._source), 0
             self._pages_read += 1
             keys = self._pages[number - 1]
-            with closing(self._load_page(number - 1)) as page:
+            with self._load_page(number - 1) as page:
                 return prepare_pdf_page(Sheet(page, keys, _user_unit(keys)), number, self._limits)
 
     def close(self) -> None:
@@ -65,25 +65,32 @@ class PdfDocument:
         size = resolution.raster_size(width * unit, height * unit, resolution.READING_DPI)
         return resolution.megapixels(size)
 
-    def _load_page(self, index: int) -> pdfium.PdfPage:
+    @contextmanager
+    def _load_page(self, index: int) -> Iterator[pdfium.PdfPage]:
         """Load a page with its form fields, stamps and notes merged in, in memory only."""
-        page = self._pdfium[index]
-        annotations = self._pages[index].get("/Annots")
-        if not isinstance(annotations, pikepdf.Array) or all(
-            not isinstance(annotation, pikepdf.Dictionary)
-            or annotation.get("/Subtype") in _UNPRINTED_ANNOTATIONS
-            for annotation in annotations.as_list()
-        ):
-            return page
-        with closing(page):
-            # Flattening overlooks inherited boxes, and would make such a page letter size.
-            box = page.get_bbox()
-            page.set_mediabox(*box)
-            page.set_cropbox(*box)
+        with closing(self._pdfium[index]) as page:
+            if not _shows_annotations(self._pages[index]):
+                yield page
+                return
             # Rendering makes PDFium draw up the appearances that the file leaves out.
             page.render(scale=8 / max(page.get_size())).close()
-            raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
-        return self._pdfium[index]
+        # Flattening loses the fonts and boxes that a page inherits. A copy has them as its own.
+        with closing(pdfium.PdfDocument.new()) as copy:
+            copy.import_pages(self._pdfium, [index])
+            with closing(copy[0]) as page:
+                if raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY) == raw.FLATTEN_FAIL:
+                    raise RejectError(Reason.MALFORMED, "the PDF's form fields are damaged")
+            with closing(copy[0]) as page:
+                yield page
+
+
+def _shows_annotations(keys: pikepdf.Object) -> bool:
+    annotations = keys.get("/Annots")
+    return isinstance(annotations, pikepdf.Array) and any(
+        isinstance(annotation, pikepdf.Dictionary)
+        and annotation.get("/Subtype") not in _UNPRINTED_ANNOTATIONS
+        for annotation in annotations.as_list()
+    )
 
 
 def _load(source: Path) -> pdfium.PdfDocument:

@@ -9,8 +9,8 @@ from PIL import Image
 from pageline.documents import pixels, resolution
 from pageline.documents.layout import arrange
 from pageline.documents.model import Limits, Line, Origin, Page, Raster
-from pageline.documents.pdf.graphics import Graphics, find_graphics
-from pageline.documents.pdf.scan import stored_scan
+from pageline.documents.pdf.graphics import Graphics, Picture, find_graphics
+from pageline.documents.pdf.scan import check_whole, stored_scan
 from pageline.documents.pdf.sheet import Sheet
 from pageline.documents.pdf.text import TypedText, typed_text
 from pageline.documents.quads import Box, bounds
@@ -63,11 +63,13 @@ def _regions(graphics: Graphics, text: TypedText) -> list[Box]:
 
 def _untyped_pixels(sheet: Sheet, graphics: Graphics, text: TypedText) -> Image.Image:
     size = resolution.raster_size(sheet.width, sheet.height, _dpi(sheet, graphics, text))
-    if len(graphics.pictures) == 1 and not graphics.shapes and not graphics.texts:
-        if grey := stored_scan(sheet, graphics.pictures[0], size):
-            return grey
+    alone = len(graphics.pictures) == 1 and not graphics.shapes and not graphics.texts
+    if alone and (grey := stored_scan(sheet, graphics.pictures[0], size)):
+        return grey
     if any(0 in picture.size for picture in graphics.pictures):
         raise RejectError(Reason.MALFORMED, "an image in the PDF is damaged")
+    for picture in _scans(sheet, graphics):
+        check_whole(sheet, picture)
     for handle in text.taken:
         raw.FPDFPageObj_SetIsActive(handle, False)
     with closing(pdfium.PdfBitmap.new_native(*size, raw.FPDFBitmap_Gray)) as bitmap:
@@ -88,14 +90,16 @@ def _check_decodable(graphics: Graphics) -> None:
         raw.FPDFBitmap_Destroy(bitmap)
 
 
+def _scans(sheet: Sheet, graphics: Graphics) -> list[Picture]:
+    least_area = sheet.width * sheet.height / 4
+    return [picture for picture in graphics.pictures if picture.area > least_area]
+
+
 def _dpi(sheet: Sheet, graphics: Graphics, text: TypedText) -> float:
     """A scan's own resolution, which spares it resampling, or else one that suits drawn text."""
-    area = sheet.width * sheet.height
-    scans = [picture.dpi for picture in graphics.pictures if picture.area > area / 4]
+    scans = [picture.dpi for picture in _scans(sheet, graphics)]
     if not scans:
         return resolution.READING_DPI
-    if len(graphics.pictures) == 1 and not graphics.outlines and not text.unreadable:
-        return scans[0]
     finest = max(picture.dpi for picture in graphics.pictures)
     floor = resolution.READING_DPI if graphics.outlines or text.unreadable else finest
     return max(*scans, min(floor, resolution.READING_DPI))

@@ -3,6 +3,7 @@
 import io
 
 import pikepdf
+import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 from PIL import Image
 
@@ -14,6 +15,7 @@ _PLAIN_KEYS = {
     *("/Type", "/Subtype", "/Name", "/Width", "/Height", "/BitsPerComponent", "/ColorSpace"),
     *("/Filter", "/Length", "/Interpolate", "/Intent", "/Metadata"),
 }
+_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 _EDGE_POINTS = 0.5
 # By the signs of the placement's a, b, c and d. An image's first row is at y = 1 of its square.
 _TURNS = {
@@ -45,6 +47,16 @@ def stored_scan(sheet: Sheet, picture: Picture, size: tuple[int, int]) -> Image.
     return grey if turn is None else grey.transpose(turn)
 
 
+def check_whole(sheet: Sheet, picture: Picture) -> None:
+    """PDFium shows what there is of a JPEG that was cut short, and leaves the rest of it empty."""
+    image = pdfium.PdfObject(picture.handle, page=sheet.page)
+    if image.get_filters(skip_simple=True) == ["DCTDecode"]:
+        data = bytes(image.get_data(decode_simple=True))
+        if data.find(_END_OF_IMAGE, max(0, data.rfind(_START_OF_SCAN))) < 0:
+            with decoding(), Image.open(io.BytesIO(data), formats=["JPEG"]) as jpeg:
+                jpeg.load()
+
+
 def _plain_jpeg(sheet: Sheet, picture: Picture) -> pikepdf.Stream | None:
     resources = sheet.keys.get("/Resources")
     objects = resources.get("/XObject") if isinstance(resources, pikepdf.Dictionary) else None
@@ -58,6 +70,6 @@ def _plain_jpeg(sheet: Sheet, picture: Picture) -> pikepdf.Stream | None:
     plain = (
         family in ("/DeviceGray", "/DeviceRGB", "/ICCBased")
         and stream.get("/Filter") in ("/DCTDecode", pikepdf.Array([pikepdf.Name.DCTDecode]))
-        and (stream.get("/Width"), stream.get("/Height")) == picture.size
+        and stream.get("/Width") == picture.size[0]
     )
     return stream if plain else None

@@ -1,0 +1,49 @@
+from collections import Counter
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pageline.documents.layout import arrange
+from pageline.documents.model import Word
+from pageline.documents.quads import box_quad, rotation
+
+
+def line(text, x, y, angle=0):
+    return tuple(
+        Word(word, rotation(angle).apply(box_quad(x + 30 * i, y, x + 30 * i + 26, y + 10)))
+        for i, word in enumerate(text.split())
+    )
+
+
+def texts(lines):
+    return [" ".join(word.text for word in words) for words in arrange(lines)]
+
+
+@settings(derandomize=True, max_examples=30, deadline=None)
+@given(st.permutations(range(14)), st.sampled_from([0, 5, 7.5, 90, 180, 187.5, 270]))
+def test_prose_is_read_by_column_in_any_file_order_and_direction(order, angle):
+    places = [("a title across both of the two columns", 0, 0)]
+    places += [
+        (f"{side} column line number {n}", x, 20 + 12 * n)
+        for side, x in (("left", 0), ("right", 170))
+        for n in range(6)
+    ]
+    places += [("a footer across both of the two columns", 0, 120)]
+    assert texts([line(*places[i], angle) for i in order]) == [text for text, _, _ in places]
+
+
+def test_a_table_is_read_by_row():
+    items = [line("one box of blue gloves", 0, 12 * n) for n in range(12)]
+    prices = [line(f"{n}.50", 300, 12 * n + 2) for n in range(12)]
+    assert texts(prices + items) == [f"one box of blue gloves {n}.50" for n in range(12)]
+
+
+def test_a_right_to_left_row_starts_at_the_right():
+    assert texts([line("עולם", 0, 0), line("שלום", 100, 0)]) == ["שלום עולם"]
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 200), st.sampled_from([0, 0, 90]))))
+def test_no_word_is_lost_or_repeated(places):
+    lines = [line("some words of prose", 140 * column, y, angle) for column, y, angle in places]
+    assert Counter(sum(arrange(lines), ())) == Counter(sum(lines, ()))

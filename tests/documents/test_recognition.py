@@ -1,0 +1,56 @@
+import math
+
+import pytest
+from PIL import Image
+
+from pageline.documents.model import Origin, Recipe
+from pageline.documents.quads import direction
+from pageline.documents.recognition import recognize_page, warm_up
+from pageline.errors import Reason, RetryError
+from tests.documents.drawing import DPI, RECIPE, TEXT, encoded, prepare, read, scan, text_of
+
+
+@pytest.mark.parametrize("angle", [0, 90, 180, 270, 6, -11, 94, 183])
+def test_a_turned_or_skewed_scan_is_read_and_its_quads_sit_on_the_words(tmp_path, angle):
+    image = scan().rotate(-angle, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
+    (page,) = read(tmp_path, encoded(image, "PNG", dpi=DPI))
+    assert (page.origin, text_of(page)) == (Origin.RECOGNIZED, TEXT)
+    word = page.lines[0][0]
+    cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+    x, y = 37 - 180, 36 - 72  # The foot of the first letter, from the centre of the scan.
+    foot = page.width / 2 + x * cos - y * sin, page.height / 2 + x * sin + y * cos
+    assert word.quad[6:] == pytest.approx(foot, abs=2)
+    assert (direction(word.quad) - angle + 180) % 360 == pytest.approx(180, abs=1)
+    assert 0.8 < word.confidence < 1
+    assert not word.typed
+
+
+def test_a_lone_number_is_read(tmp_path):
+    assert text_of(read(tmp_path, encoded(scan(["42"]), "PNG", dpi=DPI))[0]) == "42"
+
+
+@pytest.mark.parametrize(
+    ("recipe", "remedy"),
+    [
+        (Recipe("future-9", ("eng",)), "upgrade"),
+        (Recipe("tesseract-1", ("eng", "not_there")), "apt install tesseract-ocr-not-there"),
+    ],
+)
+def test_a_recipe_that_cannot_run_here_names_the_remedy(recipe, remedy):
+    with pytest.raises(RetryError, match=remedy) as failure:
+        warm_up(recipe)
+    assert failure.value.reason == Reason.ENGINE_UNAVAILABLE
+
+
+@pytest.mark.parametrize(
+    ("variable", "reason"),
+    [("PATH", Reason.ENGINE_UNAVAILABLE), ("TESSDATA_PREFIX", Reason.CRASHED)],
+)
+def test_an_engine_that_fails_gives_no_page(tmp_path, monkeypatch, variable, reason):
+    raster = prepare(tmp_path, encoded(scan(), "PNG"))
+    warm_up(RECIPE)
+    monkeypatch.setenv(variable, str(tmp_path))
+    with pytest.raises(RetryError) as failure:
+        recognize_page(raster, RECIPE)
+    assert failure.value.reason == reason
+    assert str(tmp_path) not in str(failure.value)
