@@ -20,6 +20,7 @@ class Reason(StrEnum):
     UNKNOWN_MERCHANT = "unknown_merchant"
     FOREIGN_OBJECT = "foreign_object"
     OBJECT_MISSING = "object_missing"
+    OBJECT_UNREADABLE = "object_unreadable"
     CONFLICT = "conflict"
 
     ENCRYPTED = "encrypted"
@@ -33,6 +34,7 @@ class Reason(StrEnum):
     CRASHED = "crashed"
     TIMED_OUT = "timed_out"
     OUT_OF_MEMORY = "out_of_memory"
+    DEADLINE_EXCEEDED = "deadline_exceeded"
     INTERNAL_ERROR = "internal_error"
 
 
@@ -66,3 +68,15 @@ class OutageError(Exception):
 
 class SetupError(Exception):
     """A service or command cannot start. The message says how to fix it."""
+
+
+class ApiError(Exception):
+    """The HTTP API refused a request or, with status 0, could not be reached."""
+
+    def __init__(
+        self, detail: str, status: int, reason: str | None = None, retry_after: float = 0.5
+    ) -> None:
+        super().__init__(detail)
+        self.status = status
+        self.reason = reason
+        self.retry_after = retry_after

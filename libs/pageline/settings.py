@@ -46,6 +46,13 @@ class Settings(BaseSettings):
     worker_timeout_seconds: float = Field(default=300, gt=0)
     worker_memory_bytes: int = Field(default=4096 * MIB, ge=256 * MIB)
 
+    max_attempts: int = Field(default=5, ge=1)
+    retry_seconds: float = Field(default=2, gt=0)
+    max_retry_seconds: float = Field(default=300, gt=0)
+    silence_seconds: float = Field(default=600, gt=0)
+    deadline_seconds: float = Field(default=7200, gt=0)
+    megapixels_per_worker: int = Field(default=32, ge=1)
+
     @property
     def limits(self) -> Limits:
         return Limits(self.max_pages, self.max_page_megapixels)

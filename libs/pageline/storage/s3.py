@@ -20,6 +20,7 @@ from pageline.settings import Settings
 from pageline.storage.body import Body, as_body
 from pageline.storage.store import (
     CHUNK_BYTES,
+    AccessDeniedError,
     MissingObjectError,
     ObjectInfo,
     StoreFullError,
@@ -227,6 +228,8 @@ async def _answered(size: int = 0) -> AsyncIterator[None]:
             raise MissingObjectError from None
         if status == 507 or code in _FULL:
             raise StoreFullError("The S3 store is full.") from None
+        if status == 403:
+            raise AccessDeniedError(str(_RefusedError(status, code))) from None
         raise _RefusedError(status, code) from None
     except (BotoCoreError, ResponseParserError, aiohttp.ClientError, OSError) as error:
         raise OutageError(f"The S3 store is unavailable ({type(error).__name__}).") from None

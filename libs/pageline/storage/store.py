@@ -29,6 +29,10 @@ class StoreFullError(OutageError):
     """The disk or the quota is used up. Reads and deletions still work."""
 
 
+class AccessDeniedError(OutageError):
+    """The store answered, and does not let this process touch the object."""
+
+
 class UnfitStoreError(OutageError):
     """The store says that it cannot write an object only if it is absent."""
 
@@ -112,5 +116,7 @@ def disk_faults_as_outages() -> Iterator[None]:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise StoreFullError("The disk is full.") from None
+        if error.errno == errno.EACCES:
+            raise AccessDeniedError("A storage folder is unavailable (EACCES).") from None
         code = errno.errorcode.get(error.errno or 0, "no code")
         raise OutageError(f"A storage folder is unavailable ({code}).") from None

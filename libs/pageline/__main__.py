@@ -1,0 +1,3 @@
+from pageline.cli.main import main
+
+main(prog_name="pageline")

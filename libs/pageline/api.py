@@ -1,0 +1,75 @@
+"""The JSON that the HTTP API takes and gives. The server and the client share these shapes."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pageline.jobs.model import FailureClass, Lane, Stage, State
+
+
+@dataclass(frozen=True)
+class ArtifactLink:
+    name: str
+    media_type: str
+    sha256: str
+    size: int
+    path: str
+
+
+@dataclass(frozen=True)
+class FailureStatus:
+    stage: Stage
+    failure_class: FailureClass
+    reason: str
+    attempts: int
+    next_run_at: datetime | None
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    job_id: str
+    merchant: str
+    state: State
+    reason: str | None
+    lane: Lane
+    epoch: int
+    revision: int | None
+    page_count: int | None
+    pages_done: int
+    accepted_at: datetime
+    started_at: datetime | None
+    ocr_finished_at: datetime | None
+    published_at: datetime | None
+    source_sha256: str
+    recipe_version: str
+    correlation_id: str
+    failure: FailureStatus | None
+    artifacts: list[ArtifactLink]
+
+
+@dataclass(frozen=True)
+class Submission(JobStatus):
+    duplicate: bool
+
+
+@dataclass(frozen=True)
+class NewMerchant:
+    name: str
+    languages: tuple[str, ...] = ("eng",)
+    engine: str | None = None
+
+
+@dataclass(frozen=True)
+class AddedMerchant:
+    name: str
+    token: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    """RFC 9457 problem details."""
+
+    title: str
+    status: int
+    detail: str
+    reason: str | None = None
+    type: str = "about:blank"

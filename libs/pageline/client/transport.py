@@ -1,0 +1,100 @@
+"""Requests, with problem details as errors, and patience while the service is away."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+import httpx
+import msgspec
+
+from pageline.api import Problem
+from pageline.errors import ApiError, SetupError
+
+_LATER = (429, 502, 503, 504)
+_FIRST_CONTACT_SECONDS = 3
+
+T = TypeVar("T")
+
+
+class Transport:
+    token_variable = "PAGELINE_TOKEN"
+
+    def __init__(
+        self, url: str | None = None, token: str | None = None, *, patience: float = 120
+    ) -> None:
+        """The URL and token default to the environment's.
+
+        Once the service has answered, calls that are safe to repeat outlast `patience` seconds of
+        its absence.
+        """
+        self._url = url or _variable("PAGELINE_URL")
+        self._patience = patience
+        self._has_answered = False
+        try:
+            self._http = httpx.Client(
+                base_url=self._url,
+                headers={"Authorization": f"Bearer {token or _variable(self.token_variable)}"},
+                timeout=httpx.Timeout(120, connect=10),
+                # Documents for this machine must not go to a proxy that the shell happens to name.
+                trust_env=httpx.URL(self._url).host not in ("127.0.0.1", "localhost", "::1"),
+            )
+        except (httpx.InvalidURL, UnicodeError):
+            raise SetupError("The URL or the token is not well formed.") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _json(self, kind: type[T], method: str, path: str, **options: Any) -> T:
+        response = self._once(lambda: self._checked(self._http.request(method, path, **options)))
+        return msgspec.json.decode(response.content, type=kind)
+
+    def _get(self, kind: type[T], path: str, **params: Any) -> T:
+        given = {name: value for name, value in params.items() if value is not None}
+        return self._patiently(lambda: self._json(kind, "GET", path, params=given))
+
+    def _checked(self, response: httpx.Response) -> httpx.Response:
+        self._has_answered = True
+        if response.is_success:
+            return response
+        try:
+            problem = msgspec.json.decode(response.read(), type=Problem)
+        except msgspec.DecodeError:
+            detail = f"{self._url} answered {response.status_code}, and not as Pageline does."
+            problem = Problem(response.reason_phrase, response.status_code, detail)
+        after = response.headers.get("Retry-After", "")
+        raise ApiError(
+            problem.detail, problem.status, problem.reason, int(after) if after.isdigit() else 1
+        )
+
+    def _once(self, call: Callable[[], T]) -> T:
+        try:
+            return call()
+        except httpx.TransportError as error:
+            detail = f"No answer from {self._url} ({type(error).__name__}). Is Pageline running?"
+            raise ApiError(detail, 0) from error
+
+    def _patiently(self, call: Callable[[], T]) -> T:
+        failing_since = None
+        while True:
+            try:
+                return self._once(call)
+            except ApiError as error:
+                failing_since = failing_since or time.monotonic()
+                patience = self._patience if self._has_answered else _FIRST_CONTACT_SECONDS
+                waited = time.monotonic() - failing_since
+                if error.status not in (0, *_LATER) or waited >= min(patience, self._patience):
+                    raise
+                time.sleep(error.retry_after)
+
+
+def _variable(name: str) -> str:
+    if value := os.environ.get(name, "").strip():
+        return value
+    raise SetupError(f"Set {name}. With `pageline up`: set -a; . DIR/client.env; set +a")

@@ -1,0 +1,161 @@
+"""A job's state, as the ledger writes it to the job-state topic."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+from pageline.documents.model import Recipe
+
+
+def now() -> datetime:
+    """The time in whole milliseconds, so that a value is the same after a trip through Avro."""
+    moment = datetime.now(UTC)
+    return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+
+
+class Lane(StrEnum):
+    INTERACTIVE = "interactive"
+    BATCH = "batch"
+
+
+class Stage(StrEnum):
+    INTAKE = "intake"
+    PREPROCESSING = "preprocessing"
+    OCR = "ocr"
+    VALIDATION = "validation"
+    PUBLISHER = "publisher"
+    CLEANUP = "cleanup"
+
+
+WORK_STAGES = tuple(stage for stage in Stage if stage is not Stage.INTAKE)
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    PREPARING = "preparing"
+    OCR = "ocr"
+    VALIDATING = "validating"
+    STORED = "stored"
+    READY = "ready"
+    REJECTED = "rejected"
+    FAILED = "failed"
+
+    @property
+    def ended(self) -> bool:
+        return self in (State.READY, State.REJECTED, State.FAILED)
+
+
+class FailureClass(StrEnum):
+    TRANSIENT = "transient"
+    DELAYED = "delayed"
+    TERMINAL = "terminal"
+    UNKNOWN = "unknown"
+
+
+class Source(Struct, frozen=True):
+    sha256: str
+    size: int
+    media_type: str
+
+
+class Artifact(Struct, frozen=True):
+    name: str
+    media_type: str
+    sha256: str
+    size: int
+
+
+class Revision(Struct, frozen=True):
+    number: int
+    upload: int
+    epoch: int
+    page_count: int
+    recipe_version: str
+    artifacts: tuple[Artifact, ...]
+    published_at: datetime
+
+
+class Failure(Struct, frozen=True):
+    stage: Stage
+    failure_class: FailureClass
+    reason: str
+    attempts: int
+    at: datetime
+    next_run_at: datetime | None = None
+
+
+class Timing(Struct, frozen=True):
+    stage: Stage
+    wait_ms: int
+    work_ms: int
+
+
+class Step(Struct, frozen=True):
+    at: datetime
+    epoch: int
+    event: str
+    stage: Stage | None = None
+    reason: str | None = None
+
+
+class Lease(Struct, frozen=True):
+    """A task that has no result yet."""
+
+    stage: Stage
+    epoch: int
+    first_page: int = 0
+    last_page: int = 0
+    attempt: int = 1
+    due_at: datetime | None = None
+    """When the ledger must send the task. None while it is with its stage."""
+    sent_clock_ms: int = 0
+    resends: int = 0
+    keep_pages: bool = False
+
+
+class Progress(Struct, frozen=True):
+    page_megapixels: bytes = b""
+    finished: bytes = b""
+    next_page: int = 1
+    """The first page that has not been released."""
+    clock_ms: int = 0
+    """Runs only while the pipeline can work, so that an outage is not held against a job."""
+    leases: tuple[Lease, ...] = ()
+
+
+class Job(Struct, frozen=True):
+    merchant: str
+    job_id: str
+    upload: int
+    epoch: int
+    lane: Lane
+    state: State
+    source: Source
+    recipe: Recipe
+    correlation_id: str
+    accepted_at: datetime
+    started_at: datetime | None = None
+    ocr_finished_at: datetime | None = None
+    published_at: datetime | None = None
+    page_count: int | None = None
+    pages_done: int = 0
+    failure: Failure | None = None
+    revisions: tuple[Revision, ...] = ()
+    timings: tuple[Timing, ...] = ()
+    timeline: tuple[Step, ...] = ()
+    progress: Progress = Progress()
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.merchant, self.job_id
+
+    @property
+    def open(self) -> bool:
+        """Whether the ledger still has something to do for this job."""
+        return not self.state.ended or bool(self.progress.leases)
+
+    @property
+    def reason(self) -> str | None:
+        ended_badly = self.state in (State.REJECTED, State.FAILED)
+        return self.failure.reason if self.failure and ended_badly else None

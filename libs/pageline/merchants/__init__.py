@@ -1,0 +1,1 @@
+"""Merchants and their tokens, which live in the config topic."""

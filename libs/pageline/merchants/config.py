@@ -1,0 +1,47 @@
+"""A live copy of the config topic."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from pageline.merchants.model import ConfigEntry, Entry, Merchant, Token
+from pageline.merchants.tokens import token_hash
+from pageline.stream import topics
+from pageline.stream.cluster import Cluster, Record
+from pageline.stream.codec import decode_all
+from pageline.stream.follower import Follower
+from pageline.stream.sender import Sender
+
+E = TypeVar("E", bound=Entry)
+
+
+class Config:
+    def __init__(self, cluster: Cluster, sender: Sender) -> None:
+        self._sender = sender
+        self._entries: dict[str, Entry] = {}
+        self.follower = Follower(cluster, topics.CONFIG, {0: 0}, self._take)
+
+    def _take(self, partition: int, records: Sequence[Record], position: int) -> None:
+        for _, entry in decode_all(records, ConfigEntry):
+            self._entries[entry.body.key] = entry.body
+
+    def entries(self, kind: type[E]) -> list[E]:
+        return [entry for entry in self._entries.values() if isinstance(entry, kind)]
+
+    async def merchant(self, name: str) -> Merchant | None:
+        entry = await self._find(Merchant(name).key)
+        return entry if isinstance(entry, Merchant) else None
+
+    async def token(self, secret: str) -> Token | None:
+        entry = await self._find(Token(token_hash(secret), ()).key)
+        return entry if isinstance(entry, Token) else None
+
+    async def _find(self, key: str) -> Entry | None:
+        if key not in self._entries:
+            # Another replica may have added it a moment ago.
+            await self.follower.catch_up()
+        return self._entries.get(key)
+
+    async def write(self, *entries: Entry) -> None:
+        """Returns once the entries are durable, and this copy has them."""
+        await self._sender.send([ConfigEntry(entry) for entry in entries])
+        await self.follower.catch_up()

@@ -1,0 +1,51 @@
+"""The entries of the config topic."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from pageline.jobs.unions import Branch
+
+
+class Scope(StrEnum):
+    SUBMIT = "submit"
+    READ = "read"
+    OPERATE = "operate"
+
+
+class Merchant(Branch, frozen=True):
+    name: str
+    languages: tuple[str, ...] = ("eng",)
+    engine: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"merchant/{self.name}"
+
+
+class Token(Branch, frozen=True):
+    sha256: str
+    scopes: tuple[Scope, ...]
+    merchant: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"token/{self.sha256}"
+
+
+class Deployment(Branch, frozen=True):
+    """What the topics were made with."""
+
+    store_id: str
+    partitions: int
+
+    @property
+    def key(self) -> str:
+        return "deployment"
+
+
+Entry = Merchant | Token | Deployment
+
+
+class ConfigEntry(Struct, frozen=True):
+    body: Entry

@@ -1,0 +1,115 @@
+"""What every service starts with, wired in one place."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from pageline.errors import SetupError
+from pageline.merchants.config import Config
+from pageline.merchants.model import Deployment
+from pageline.outages import outlast
+from pageline.settings import Settings
+from pageline.storage.connect import open_store
+from pageline.storage.scratch import claim_folder, scratch_folder
+from pageline.storage.store import ObjectStore
+from pageline.storage.vault import Vault
+from pageline.stream.cluster import Cluster
+from pageline.stream.provision import provision
+from pageline.stream.sender import Sender
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Runtime:
+    settings: Settings
+    cluster: Cluster
+    cluster_id: str
+    sender: Sender
+    store: ObjectStore
+    vault: Vault
+    config: Config
+    folder: Path
+    """This process's own, kept over restarts. Nothing in it is needed for correctness."""
+    scratch: Path
+    stop: asyncio.Event
+
+    def announce_ready(self) -> None:
+        if self.settings.ready_file:
+            self.settings.ready_file.touch()
+
+
+async def run_service(
+    name: str, settings: Settings, service: Callable[[Runtime], Awaitable[None]]
+) -> None:
+    """Wait for the store and the broker, then run `service` until SIGTERM or SIGINT."""
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    async with AsyncExitStack() as stack:
+        starting = asyncio.create_task(_start(name, settings, stop, stack))
+
+        def on_signal() -> None:
+            stop.set()
+            starting.cancel()
+
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, on_signal)
+        await asyncio.wait([starting])
+        if starting.cancelled():
+            return
+        runtime = starting.result()
+        log.info("service_started")
+        await together(service(runtime), runtime.config.follower.task)
+        log.info("service_stopped")
+
+
+async def together(main: Awaitable[object], *background: Awaitable[object]) -> None:
+    """Run `main`. The others run beside it until it ends, and an error in any ends them all."""
+    tasks = [asyncio.ensure_future(work) for work in (main, *background)]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            task.result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _start(
+    name: str, settings: Settings, stop: asyncio.Event, stack: AsyncExitStack
+) -> Runtime:
+    folder = stack.enter_context(claim_folder(settings.state_dir, name))
+    scratch = stack.enter_context(scratch_folder(folder))
+    store = await outlast(lambda: stack.enter_async_context(open_store(settings)))
+    vault = await outlast(partial(Vault.open, store, settings))
+    cluster = Cluster(settings, name)
+    cluster_id = await outlast(partial(provision, cluster))
+    sender = await stack.enter_async_context(Sender(cluster))
+    config = Config(cluster, sender)
+    await outlast(partial(stack.enter_async_context, config.follower))
+    deployment = Deployment(vault.derive_id("store"), settings.partitions)
+    await outlast(partial(_check_deployment, config, deployment))
+    return Runtime(
+        settings, cluster, cluster_id, sender, store, vault, config, folder, scratch, stop
+    )
+
+
+async def _check_deployment(config: Config, ours: Deployment) -> None:
+    if not config.entries(Deployment):
+        await config.write(ours)
+    (first,) = config.entries(Deployment)
+    if first.store_id != ours.store_id:
+        raise SetupError(
+            "These topics belong to another object store. Check PAGELINE_STORE, and that its "
+            "volume is mounted."
+        )
+    if first.partitions != ours.partitions:
+        raise SetupError(
+            f"These topics were made with {first.partitions} partitions, not {ours.partitions}. "
+            "A changed count would move merchants away from their state."
+        )

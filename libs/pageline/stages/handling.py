@@ -1,0 +1,134 @@
+"""Between the stage runner and a stage's step: ended epochs, error classes and timings."""
+
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from pageline.errors import JobError, OutageError, Reason, RejectError, RetryError
+from pageline.jobs.facts import Fact, Failed, Result, Started
+from pageline.jobs.model import FailureClass, Lane, Stage, Timing, now
+from pageline.jobs.tasks import Task
+from pageline.logs import describe
+from pageline.runtime import Runtime
+from pageline.stages.objects import EpochObjects
+from pageline.storage import layout
+from pageline.storage.store import MissingObjectError
+from pageline.stream.cluster import Record
+from pageline.stream.codec import decode_all
+from pageline.stream.groups import Membership
+from pageline.stream.runner import StageRunner
+from pageline.stream.topics import Message, work_topic
+
+log = logging.getLogger(__name__)
+
+
+class Done(NamedTuple):
+    result: Result
+    onward: Sequence[Task] = ()
+
+
+Step = Callable[[Task, EpochObjects], Awaitable[Done]]
+"""A stage's own work. What it returns must already be durable. It may run again for any task."""
+
+
+def pass_on(task: Task, stage: Stage, **changes: int) -> Task:
+    return replace(task, stage=stage, attempt=1, sent_at=now(), **changes)
+
+
+async def serve_stage(runtime: Runtime, stage: Stage, step: Step, workers: int = 1) -> None:
+    # Twice the workers, so that one task's reads and writes overlap another's computation.
+    windows = {work_topic(stage, lane): max(4, 2 * workers) for lane in Lane}
+    runner = StageRunner(runtime.cluster, runtime.sender, windows, TaskHandler(runtime, step))
+    member = Membership(runtime.cluster, stage, runtime.announce_ready, workers)
+    await runner.run(member, runtime.stop)
+
+
+class TaskHandler:
+    def __init__(self, runtime: Runtime, step: Step) -> None:
+        self._runtime = runtime
+        self._step = step
+
+    async def handle(self, record: Record) -> Sequence[Message]:
+        for _, task in decode_all([record], Task):
+            return await self._handle(task)
+        return []
+
+    async def give_up(self, record: Record) -> Sequence[Message]:
+        return [
+            _fact(task, _failed(task, FailureClass.UNKNOWN, Reason.CRASHED))
+            for _, task in decode_all([record], Task)
+        ]
+
+    async def _handle(self, task: Task) -> Sequence[Message]:
+        began = now()
+        try:
+            done = await self._run(task)
+        except OutageError:
+            raise
+        except Exception as error:
+            done = Done(_classify(task, error))
+        if done is None:
+            return []
+        timing = Timing(task.stage, _elapsed_ms(task.sent_at, began), _elapsed_ms(began, now()))
+        return [_fact(task, done.result, timing), *done.onward]
+
+    async def _run(self, task: Task) -> Done | None:
+        """None when the task's epoch has ended."""
+        box = await self._runtime.vault.open_box(
+            layout.box(task.merchant, task.job_id, task.upload)
+        )
+        objects = EpochObjects(self._runtime.store, box, task)
+        if task.stage is Stage.CLEANUP:
+            return await self._step(task, objects)
+        if await objects.has_ended():
+            return None
+        if task.page_count is None:
+            await self._runtime.sender.send([_fact(task, Started())])
+        done = await self._step(task, objects)
+        if await objects.has_ended():
+            # The cleanup may have run before this task wrote.
+            await objects.delete_leftovers()
+            return None
+        return done
+
+
+def _classify(task: Task, error: Exception) -> Failed:
+    match error:
+        case RejectError():
+            failed = _failed(task, FailureClass.TERMINAL, error.reason)
+        case RetryError():
+            failed = _failed(task, FailureClass.TRANSIENT, error.reason)
+        case JobError():
+            failed = _failed(task, FailureClass.UNKNOWN, error.reason)
+        case MissingObjectError():
+            # Usually a second delivery, whose input the first one has used up.
+            failed = _failed(task, FailureClass.TRANSIENT, Reason.OBJECT_MISSING)
+        case _:
+            failed = _failed(task, FailureClass.UNKNOWN, Reason.INTERNAL_ERROR)
+    log.warning(
+        "task_failed",
+        extra={
+            "merchant": task.merchant,
+            "job_id": task.job_id,
+            "page": task.first_page,
+            "attempt": task.attempt,
+            "reason": failed.reason,
+            "detail": error.detail if isinstance(error, JobError) else describe(error),
+        },
+    )
+    return failed
+
+
+def _failed(task: Task, failure_class: FailureClass, reason: Reason) -> Failed:
+    return Failed(task.stage, task.first_page, task.attempt, failure_class, reason)
+
+
+def _fact(task: Task, body: Started | Result, timing: Timing | None = None) -> Fact:
+    return Fact(task.merchant, task.job_id, task.epoch, now(), body, timing)
+
+
+def _elapsed_ms(start: datetime, end: datetime) -> int:
+    return max(0, (end - start) // timedelta(milliseconds=1))

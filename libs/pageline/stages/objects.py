@@ -1,0 +1,83 @@
+"""The stored objects of one task's epoch. Every write is first-write-wins."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import msgspec
+
+from pageline.documents.model import Page, Raster
+from pageline.errors import Reason, ReviewError
+from pageline.jobs.tasks import Task
+from pageline.storage import layout
+from pageline.storage.store import MissingObjectError, ObjectStore, disk_faults_as_outages
+from pageline.storage.vault import Box
+
+_PAGES_AT_ONCE = 16
+
+
+class EpochObjects:
+    def __init__(self, store: ObjectStore, box: Box, task: Task) -> None:
+        self.box = box
+        self._store = store
+        self._task = task
+        self._epoch = task.epoch
+        self._prefix = layout.box(task.merchant, task.job_id, task.upload)
+
+    async def has_ended(self) -> bool:
+        return await self.box.exists(layout.ended(self._epoch))
+
+    async def end(self, *, keep_pages: bool) -> None:
+        """Stop the epoch's tasks, and delete its temporary objects and any from before."""
+        await self.box.put(layout.ended(self._epoch), b"kept" if keep_pages else b"")
+        await self.delete_leftovers()
+
+    async def delete_leftovers(self) -> None:
+        keep_pages = bool(await self.box.get(layout.ended(self._epoch)))
+        async for found in self._store.list(self._prefix + layout.WORK):
+            epoch, kind = layout.work_epoch_and_kind(found.key)
+            if epoch <= self._epoch and not (keep_pages and kind == "page"):
+                await self._store.delete(found.key)
+
+    async def has_raster(self, number: int) -> bool:
+        return await self.box.exists(layout.raster(self._epoch, number))
+
+    async def put_raster(self, raster: Raster) -> None:
+        name = layout.raster(self._epoch, raster.number)
+        await self.box.put(name, msgspec.msgpack.encode(raster))
+
+    async def raster(self, number: int) -> Raster:
+        stored = await self.box.get(layout.raster(self._epoch, number))
+        return msgspec.msgpack.decode(stored, type=Raster)
+
+    async def delete_raster(self, number: int) -> None:
+        await self._store.delete(self._prefix + layout.raster(self._epoch, number))
+
+    async def has_page(self, number: int) -> bool:
+        return await self.box.exists(layout.page(self._epoch, number))
+
+    async def put_page(self, page: Page) -> None:
+        await self.box.put(layout.page(self._epoch, page.number), msgspec.json.encode(page))
+
+    async def download_pages(self, into: Path) -> None:
+        """Write every page's result, one a line, in order."""
+        with disk_faults_as_outages(), into.open("wb") as lines:
+            async for page in self._pages():
+                lines.write(page + b"\n")
+
+    async def _pages(self) -> AsyncIterator[bytes]:
+        numbers = range(1, (self._task.page_count or 0) + 1)
+        for start in range(0, len(numbers), _PAGES_AT_ONCE):
+            names = [layout.page(self._epoch, n) for n in numbers[start : start + _PAGES_AT_ONCE]]
+            try:
+                pages = await asyncio.gather(*map(self.box.get, names))
+            except MissingObjectError:
+                raise ReviewError(Reason.PAGES_MISSING) from None
+            for page in pages:
+                yield page
+
+    async def download_source(self, into: Path) -> None:
+        with disk_faults_as_outages(), into.open("wb") as file:
+            digest = await self.box.download(layout.SOURCE, file)
+        if digest.sha256 != self._task.source_sha256:
+            raise ReviewError(Reason.OBJECT_DAMAGED)

@@ -1,0 +1,1 @@
+"""Stream code: all that talks to Kafka."""

@@ -1,0 +1,121 @@
+"""Kafka clients with safe settings, and aiokafka's quirks, in one place."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any, Protocol
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
+
+from pageline.errors import OutageError
+from pageline.settings import Settings
+
+DEADLINE_SECONDS = 20
+_REQUEST_TIMEOUT_MS = 15_000
+_CLOSE_SECONDS = 3
+
+_closing: set[asyncio.Task[None]] = set()
+
+
+class Record(Protocol):
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+    headers: Sequence[tuple[str, bytes]]
+
+
+@asynccontextmanager
+async def broker_call(seconds: float = DEADLINE_SECONDS) -> AsyncIterator[None]:
+    """Turn broker trouble into OutageError. aiokafka retries for ever, so it needs a deadline."""
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except (KafkaError, OSError) as error:
+        raise OutageError(f"Kafka is unavailable ({type(error).__name__}).") from error
+
+
+async def close(client: Any) -> None:
+    """Close a client. Without a broker that can take for ever, so it ends in the background."""
+
+    async def stop() -> None:
+        with suppress(Exception):  # a fenced or broken client raises its old error again
+            await (client.close() if isinstance(client, AIOKafkaAdminClient) else client.stop())
+
+    task = asyncio.create_task(stop())
+    _closing.add(task)
+    task.add_done_callback(_closing.discard)
+    await asyncio.wait([task], timeout=_CLOSE_SECONDS)
+
+
+class Cluster:
+    """Makes started clients. Each method raises OutageError when no broker answers."""
+
+    def __init__(self, settings: Settings, service: str) -> None:
+        self.settings = settings
+        self._shared = {
+            "bootstrap_servers": settings.kafka.split(","),
+            "client_id": f"pageline-{service}",
+            "request_timeout_ms": _REQUEST_TIMEOUT_MS,
+        }
+
+    async def producer(self, transactional_id: str | None = None) -> AIOKafkaProducer:
+        """With a transactional id, every earlier producer of that id is fenced on return."""
+        return await _start(
+            AIOKafkaProducer(
+                **self._shared,
+                acks="all",
+                enable_idempotence=True,
+                compression_type="lz4",
+                max_batch_size=256 * 1024,
+                retry_backoff_ms=50,
+                transactional_id=transactional_id,
+                transaction_timeout_ms=DEADLINE_SECONDS * 1000,
+            )
+        )
+
+    async def consumer(self, group: str | None = None, **options: Any) -> AIOKafkaConsumer:
+        session_ms = int(self.settings.session_timeout_seconds * 1000)
+        return await _start(
+            AIOKafkaConsumer(
+                **(self._shared | {"fetch_max_wait_ms": 2000} | options),
+                group_id=group,
+                enable_auto_commit=False,
+                auto_offset_reset="earliest",
+                isolation_level="read_committed",
+                session_timeout_ms=session_ms,
+                heartbeat_interval_ms=session_ms // 5,
+                rebalance_timeout_ms=_REQUEST_TIMEOUT_MS - 1000,
+            )
+        )
+
+    @asynccontextmanager
+    async def reader(self) -> AsyncIterator[AIOKafkaConsumer]:
+        """A consumer outside any group, for reading a known range."""
+        consumer = await self.consumer(fetch_max_wait_ms=10)
+        try:
+            yield consumer
+        finally:
+            await close(consumer)
+
+    @asynccontextmanager
+    async def admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
+        admin = await _start(AIOKafkaAdminClient(**self._shared))
+        try:
+            yield admin
+        finally:
+            await close(admin)
+
+
+async def _start(client: Any) -> Any:
+    try:
+        async with broker_call():
+            await client.start()
+    except BaseException:
+        await close(client)
+        raise
+    return client

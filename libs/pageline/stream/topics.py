@@ -1,0 +1,81 @@
+"""The topics, and the topic, partition and key of each message."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from aiokafka.partitioner import murmur2
+
+from pageline.jobs.events import DeadLetter, ReadyEvent, Receipt
+from pageline.jobs.facts import Fact
+from pageline.jobs.model import WORK_STAGES, Job, Lane, Stage
+from pageline.jobs.tasks import Task
+from pageline.merchants.model import ConfigEntry
+from pageline.settings import Settings
+
+INTAKE = "pageline.intake"
+RECEIPTS = "pageline.receipts"
+READY = "pageline.ready"
+DEAD_LETTER = "pageline.dead-letter"
+JOB_STATE = "pageline.job-state"
+FACTS = "pageline.facts"
+CONFIG = "pageline.config"
+
+Message = Fact | Task | Job | ReadyEvent | DeadLetter | Receipt | ConfigEntry
+
+_DAY_MS = 24 * 60 * 60 * 1000
+_COMPACTED = {"cleanup.policy": "compact", "min.compaction.lag.ms": str(7 * _DAY_MS)}
+_BY_JOB = {Fact: FACTS, Job: JOB_STATE, ReadyEvent: READY, DeadLetter: DEAD_LETTER}
+
+
+def work_topic(stage: Stage, lane: Lane) -> str:
+    return f"pageline.{stage}.{lane}"
+
+
+def group_id(service: str) -> str:
+    return f"pageline.{service}"
+
+
+def _kept_for(days: int | None) -> dict[str, str]:
+    return {"cleanup.policy": "delete", "retention.ms": str(days * _DAY_MS if days else -1)}
+
+
+TOPIC_CONFIGS = {
+    INTAKE: _kept_for(30),
+    RECEIPTS: _kept_for(30),
+    READY: _COMPACTED,
+    DEAD_LETTER: _kept_for(None),
+    JOB_STATE: _COMPACTED,
+    # A fact that expired unread would be a lost job. An expired task is simply sent again.
+    FACTS: _kept_for(None),
+    CONFIG: _COMPACTED,
+    **{work_topic(stage, lane): _kept_for(7) for stage in WORK_STAGES for lane in Lane},
+}
+
+
+class Address(NamedTuple):
+    topic: str
+    partition: int
+    key: str
+
+
+@lru_cache(maxsize=4096)
+def merchant_partition(merchant: str, partitions: int) -> int:
+    """Where Java's default partitioner puts a record whose key is the merchant's name."""
+    return int(murmur2(merchant.encode()) & 0x7FFFFFFF) % partitions
+
+
+def address(message: Message, settings: Settings) -> Address:
+    if isinstance(message, ConfigEntry):
+        return Address(CONFIG, 0, message.body.key)
+    merchant = message.merchant or ""
+    partition = merchant_partition(merchant, settings.partitions)
+    if isinstance(message, Receipt):
+        return Address(RECEIPTS, partition, f"{merchant}/{message.event_id or ''}")
+    key = f"{merchant}/{message.job_id or ''}"
+    if isinstance(message, Task):
+        step = (int(message.job_id[:8], 16) + message.first_page) % (
+            settings.spread or settings.partitions
+        )
+        topic = work_topic(message.stage, message.lane)
+        return Address(topic, (partition + step) % settings.partitions, key)
+    return Address(_BY_JOB[type(message)], partition, key)

@@ -1,0 +1,33 @@
+"""The routes, put together."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import TypeAdapter
+
+from pageline.api import Problem
+from pageline.services.intake.api import jobs, merchants, problems, uploads
+from pageline.services.intake.api.context import Context
+
+
+def make_app(context: Context) -> FastAPI:
+    problem: dict[str, Any] = {
+        "description": "Problem details",
+        "content": {problems.MEDIA_TYPE: {"schema": TypeAdapter(Problem).json_schema()}},
+    }
+    app = FastAPI(
+        title="Pageline",
+        version=version("pageline"),
+        # Both pages would make the reader's browser load scripts from other hosts.
+        docs_url=None,
+        redoc_url=None,
+        # FastAPI's own telemetry records exception messages and raw paths.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        responses={"4XX": problem, "5XX": problem},
+        exception_handlers=dict.fromkeys(problems.HANDLED, problems.as_problem),
+    )
+    app.state.context = context
+    for routes in (uploads, jobs, merchants):
+        app.include_router(routes.router)
+    return app

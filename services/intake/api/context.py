@@ -1,0 +1,67 @@
+"""What a route is given: the service's parts, and the caller that the token names."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from pageline.merchants.model import Merchant, Scope, Token
+from pageline.runtime import Runtime
+from pageline.services.intake.admission import Admissions
+from pageline.services.intake.read_model import ReadModel
+
+
+@dataclass(frozen=True)
+class Context:
+    runtime: Runtime
+    admissions: Admissions
+    jobs: ReadModel
+
+
+async def _context(request: Request) -> Context:
+    context: Context = request.app.state.context
+    return context
+
+
+Service = Annotated[Context, Depends(_context)]
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+async def _token(service: Service, bearer: _Bearer) -> Token:
+    token = await service.runtime.config.token(bearer.credentials) if bearer else None
+    if token is None:
+        raise HTTPException(401, "Send a valid bearer token.", {"WWW-Authenticate": "Bearer"})
+    return token
+
+
+_Caller = Annotated[Token, Depends(_token)]
+
+
+def _require(token: Token, scope: Scope) -> None:
+    if scope not in token.scopes:
+        raise HTTPException(403, f"This needs a token with the scope '{scope}'.")
+
+
+async def _merchant(service: Context, token: Token, scope: Scope) -> Merchant:
+    _require(token, scope)
+    merchant = await service.runtime.config.merchant(token.merchant or "")
+    if merchant is None:
+        raise HTTPException(403, "This token's merchant does not exist.")
+    return merchant
+
+
+async def _submitter(service: Service, token: _Caller) -> Merchant:
+    return await _merchant(service, token, Scope.SUBMIT)
+
+
+async def _reader(service: Service, token: _Caller) -> Merchant:
+    return await _merchant(service, token, Scope.READ)
+
+
+async def operator_only(token: _Caller) -> None:
+    _require(token, Scope.OPERATE)
+
+
+Submitter = Annotated[Merchant, Depends(_submitter)]
+Reader = Annotated[Merchant, Depends(_reader)]

@@ -1,0 +1,33 @@
+"""A job as the API shows it."""
+
+import msgspec
+
+from pageline.api import ArtifactLink, FailureStatus, JobStatus
+from pageline.jobs.events import ready_event
+from pageline.jobs.model import Job
+
+
+def job_status(job: Job) -> JobStatus:
+    ready = ready_event(job, job.revisions[-1]) if job.revisions else None
+    return JobStatus(
+        job_id=job.job_id,
+        merchant=job.merchant,
+        state=job.state,
+        reason=job.reason,
+        lane=job.lane,
+        epoch=job.epoch,
+        revision=ready.revision if ready else None,
+        page_count=job.page_count,
+        pages_done=job.pages_done,
+        accepted_at=job.accepted_at,
+        started_at=job.started_at,
+        ocr_finished_at=job.ocr_finished_at,
+        published_at=job.published_at,
+        source_sha256=job.source.sha256,
+        recipe_version=job.recipe.version,
+        correlation_id=job.correlation_id,
+        failure=msgspec.convert(job.failure, FailureStatus | None, from_attributes=True),
+        artifacts=msgspec.convert(
+            ready.artifacts if ready else (), list[ArtifactLink], from_attributes=True
+        ),
+    )

@@ -1,0 +1,154 @@
+"""The way in over Kafka: each intake event gets one outcome, recorded under its own id."""
+
+import re
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing, suppress
+
+import msgspec
+from msgspec.structs import replace
+
+from pageline.errors import JobError, Reason, RejectError
+from pageline.jobs.events import IntakeEvent, Outcome, Position, Receipt
+from pageline.jobs.facts import Answered, Fact
+from pageline.jobs.identifiers import INBOX_KEY, MERCHANT, OPAQUE_ID, SHA256, check_identifier
+from pageline.jobs.model import now
+from pageline.merchants.model import Merchant
+from pageline.runtime import Runtime
+from pageline.services.intake.admission import (
+    Admission,
+    Admissions,
+    Offer,
+    check_metadata,
+    check_size,
+    receive,
+)
+from pageline.storage.connect import PROBE_KEY
+from pageline.storage.store import AccessDeniedError, MissingObjectError, ObjectStore
+from pageline.stream.cluster import Record
+from pageline.stream.codec import UndecodableError, decode
+from pageline.stream.topics import Message
+
+
+class Answer(msgspec.Struct, frozen=True):
+    receipt: Receipt
+    request: str
+    """A keyed hash of what the event asked for, to tell a repeat from a reused id."""
+
+
+class IntakeEvents:
+    def __init__(self, runtime: Runtime, admissions: Admissions) -> None:
+        self._runtime = runtime
+        self._admissions = admissions
+
+    async def handle(self, record: Record) -> Sequence[Message]:
+        try:
+            event = decode(record.value, IntakeEvent)
+        except UndecodableError:
+            return _tell_ledger(_refusal(record, None, Reason.MALFORMED_EVENT))
+        try:
+            return _tell_ledger(await self._answer(record, event))
+        except JobError as error:
+            return _tell_ledger(_refusal(record, event, error.reason))
+
+    async def give_up(self, record: Record) -> Sequence[Message]:
+        return _tell_ledger(_refusal(record, None, Reason.CRASHED))
+
+    async def _answer(self, record: Record, event: IntakeEvent) -> Receipt:
+        check_identifier("event_id", event.event_id, OPAQUE_ID)
+        check_identifier("merchant", event.merchant, MERCHANT)
+        derive_id = self._runtime.vault.derive_id
+        claim_id = derive_id("event", event.merchant, event.event_id)
+        request = derive_id("request", event.object_key, event.sha256.lower())
+        stored = await self._admissions.claimed(event.merchant, claim_id)
+        if fresh := stored is None:
+            answer = Answer(await self._decide(record, event, claim_id), request)
+            stored = await self._admissions.claim(
+                event.merchant, claim_id, msgspec.json.encode(answer)
+            )
+        assert stored is not None
+        answer = msgspec.json.decode(stored, type=Answer)
+        if answer.request != request:
+            raise RejectError(Reason.CONFLICT)
+        # Only while this very record is in hand: by a later repeat, the name may be in use again.
+        in_hand = fresh or answer.receipt.position == _position(record)
+        if answer.receipt.outcome is not Outcome.REFUSED and in_hand:
+            with suppress(AccessDeniedError):  # an inbox that we may only read stops nothing
+                await self._runtime.store.delete(event.object_key)
+        return answer.receipt
+
+    async def _decide(self, record: Record, event: IntakeEvent, claim_id: str) -> Receipt:
+        try:
+            merchant = await self._check(event)
+            correlation_id = event.correlation_id or event.event_id
+            offer = Offer(merchant, event.lane, correlation_id, claim_id, event.metadata)
+            admission = await self._take_in(event, offer)
+        except RejectError as error:
+            return _refusal(record, event, error.reason)
+        outcome = Outcome.ACCEPTED if admission.offered_by == claim_id else Outcome.DUPLICATE
+        return replace(_refusal(record, event, None), outcome=outcome, job_id=admission.fact.job_id)
+
+    async def _check(self, event: IntakeEvent) -> Merchant:
+        check_identifier("correlation_id", event.correlation_id or event.event_id, OPAQUE_ID)
+        check_identifier("sha256", event.sha256, SHA256)
+        check_metadata(event.metadata)
+        merchant = await self._runtime.config.merchant(event.merchant)
+        if merchant is None:
+            raise RejectError(Reason.UNKNOWN_MERCHANT)
+        if not event.object_key.startswith(f"inbox/{event.merchant}/"):
+            raise RejectError(Reason.FOREIGN_OBJECT)
+        check_identifier("object_key", event.object_key, INBOX_KEY)
+        return merchant
+
+    async def _take_in(self, event: IntakeEvent, offer: Offer) -> Admission:
+        store, limit = self._runtime.store, self._runtime.settings.max_upload_bytes
+        try:
+            async with (
+                aclosing(_inbox_chunks(store, event.object_key, limit)) as chunks,
+                receive(chunks, limit, event.sha256) as received,
+            ):
+                return await self._admissions.admit(offer, received)
+        except MissingObjectError:
+            # An earlier event may have taken this object in, and removed it from the inbox.
+            job_id = self._admissions.job_id(event.merchant, event.sha256.lower())
+            if admission := await self._admissions.find(event.merchant, job_id):
+                await self._admissions.announce(admission)
+                return admission
+            raise RejectError(Reason.OBJECT_MISSING) from None
+
+
+async def _inbox_chunks(store: ObjectStore, key: str, limit: int) -> AsyncGenerator[bytes, None]:
+    try:
+        check_size(await store.size(key) or 0, limit)
+        async with aclosing(store.read(key)) as chunks:
+            async for chunk in chunks:
+                yield chunk
+    except AccessDeniedError:
+        # If the store itself is shut to us, this raises, and the event waits for it.
+        await store.get(PROBE_KEY)
+        raise RejectError(Reason.OBJECT_UNREADABLE) from None
+
+
+def _position(record: Record) -> Position:
+    return Position(record.topic, record.partition, record.offset)
+
+
+def _refusal(record: Record, event: IntakeEvent | None, reason: Reason | None) -> Receipt:
+    receipt = Receipt(Outcome.REFUSED, _position(record), now(), reason=reason)
+    if event is None:
+        return receipt
+    return replace(
+        receipt,
+        event_id=_if_well_formed(event.event_id, OPAQUE_ID),
+        merchant=_if_well_formed(event.merchant, MERCHANT),
+        correlation_id=_if_well_formed(event.correlation_id or event.event_id, OPAQUE_ID),
+    )
+
+
+def _if_well_formed(value: str, form: re.Pattern[str]) -> str | None:
+    """Anything else might be content, which must not be repeated on a topic."""
+    return value if form.fullmatch(value) else None
+
+
+def _tell_ledger(receipt: Receipt) -> list[Message]:
+    answered = Answered(receipt, replayed=False)
+    return [Fact(receipt.merchant or "", receipt.job_id or "", 0, now(), answered)]

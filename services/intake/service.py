@@ -1,0 +1,79 @@
+"""Cheap checks, store the source, announce the job. Also serves the HTTP API."""
+
+import asyncio
+import socket
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
+
+import uvicorn
+
+from pageline.errors import SetupError
+from pageline.outages import outlast
+from pageline.runtime import Runtime, together
+from pageline.services.intake.admission import Admissions
+from pageline.services.intake.api.app import make_app
+from pageline.services.intake.api.context import Context
+from pageline.services.intake.events import IntakeEvents
+from pageline.services.intake.read_model import ReadModel
+from pageline.stream import topics
+from pageline.stream.groups import Membership
+from pageline.stream.job_index import open_index
+from pageline.stream.runner import DRAIN_SECONDS, StageRunner
+
+_EVENTS_AT_ONCE = 8
+
+
+async def run(runtime: Runtime) -> None:
+    async with AsyncExitStack() as stack:
+        index = stack.enter_context(open_index(runtime.folder, runtime.cluster_id))
+        admissions = Admissions(runtime, index)
+        jobs = ReadModel(runtime, index, admissions)
+        follower = await outlast(jobs.make_follower)
+        await outlast(lambda: stack.enter_async_context(follower))
+        listener = stack.enter_context(_listen(runtime.settings.host, runtime.settings.port))
+        runtime.announce_ready()
+        events = StageRunner(
+            runtime.cluster,
+            runtime.sender,
+            {topics.INTAKE: _EVENTS_AT_ONCE},
+            IntakeEvents(runtime, admissions),
+        )
+        both_ways_in = asyncio.gather(
+            _serve_http(Context(runtime, admissions, jobs), listener),
+            events.run(Membership(runtime.cluster, "intake"), runtime.stop),
+        )
+        await together(both_ways_in, follower.task)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise SetupError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The runtime owns the signals."""
+        yield
+
+
+async def _serve_http(context: Context, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        make_app(context),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+    )
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    await together(context.runtime.stop.wait(), asyncio.shield(serving))
+    server.should_exit = True
+    context.jobs.end_all_waits()
+    await serving
