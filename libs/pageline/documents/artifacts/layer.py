@@ -19,8 +19,8 @@ QUARTER_TURNS = (1 + 0j, 1j, -1 + 0j, -1j)
 UPSIDE_DOWN = QUARTER_TURNS[2]
 MAX_LEVELLED = math.radians(12)
 """Poppler splits a word whose baseline climbs half a point, so a slight tilt is set level."""
-MAX_GROWTH = 1.4
-"""How much taller than its tallest word a stretch of a line may be, and still share one size."""
+MAX_SPREAD = 1.3
+"""How much taller than its tallest word a stretch of a line may be, and share a baseline."""
 MIN_GAP = 0.2
 MIN_EXTENT = 0.5
 
@@ -99,19 +99,23 @@ def _box(word: Word, text: str) -> Box:
 
 
 def _share_baselines(words: list[Box]) -> Iterator[list[Box]]:
-    start = 0
-    while start < len(words):
-        top, bottom, tallest, end = math.inf, -math.inf, 0.0, start
-        while end < len(words):
-            word = words[end]
-            tallest = max(tallest, word.bottom - word.top)
-            if max(bottom, word.bottom) - min(top, word.top) > MAX_GROWTH * tallest:
-                break
-            top, bottom, end = min(top, word.top), max(bottom, word.bottom), end + 1
-        for word in words[start:end]:
-            word.top, word.bottom = top, bottom
-        yield words[start:end]
-        start = end
+    """Cut a line into stretches that are level enough, and give each its tallest word's height."""
+    stretch: list[Box] = []
+    top, bottom, tallest = math.inf, -math.inf, 0.0
+    for word in words:
+        height = word.bottom - word.top
+        if max(bottom, word.bottom) - min(top, word.top) > MAX_SPREAD * max(tallest, height):
+            yield _aligned(stretch, (top + bottom) / 2, tallest)
+            stretch, top, bottom, tallest = [], math.inf, -math.inf, 0.0
+        stretch.append(word)
+        top, bottom, tallest = min(top, word.top), max(bottom, word.bottom), max(tallest, height)
+    yield _aligned(stretch, (top + bottom) / 2, tallest)
+
+
+def _aligned(words: list[Box], middle: float, height: float) -> list[Box]:
+    for word in words:
+        word.top, word.bottom = middle - height / 2, middle + height / 2
+    return words
 
 
 def _visual_order(text: str) -> str:
