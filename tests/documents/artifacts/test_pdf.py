@@ -1,3 +1,5 @@
+import time
+
 import pikepdf
 import pytest
 from PIL import ImageOps
@@ -79,6 +81,7 @@ def test_the_layer_sits_where_the_word_is_displayed(tmp_path, rotate, entries):
 def test_the_page_looks_as_it_did_and_the_bytes_repeat(tmp_path):
     source = draw_pdf(tmp_path)
     first = (publish(source, page(line("Total"))) / "pdf").read_bytes()
+    time.sleep(1)  # A PDF's id is commonly seeded with the second.
     again = publish(source, page(line("Total"))) / "pdf"
     assert again.read_bytes() == first
     assert render(again) == render(source)
