@@ -51,7 +51,10 @@ class IntakeEvents:
             return _tell_ledger(_refusal(record, event, error.reason))
 
     async def give_up(self, record: Record) -> Sequence[Message]:
-        return _tell_ledger(_refusal(record, None, Reason.CRASHED))
+        event = None
+        with suppress(UndecodableError):
+            event = decode(record.value, IntakeEvent)
+        return _tell_ledger(_refusal(record, event, Reason.CRASHED))
 
     async def _answer(self, record: Record, event: IntakeEvent) -> Receipt:
         check_identifier("event_id", event.event_id, OPAQUE_ID)

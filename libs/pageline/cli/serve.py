@@ -5,7 +5,7 @@ from importlib import import_module
 
 import click
 
-from pageline.errors import SetupError
+from pageline.errors import JobError, Reason, SetupError
 from pageline.services import SERVICES
 
 
@@ -31,5 +31,7 @@ def serve(service: str) -> None:
             error = error.exceptions[0]
         if isinstance(error, SetupError):
             raise error from None
+        if isinstance(error, JobError) and error.reason is Reason.ENGINE_UNAVAILABLE:
+            raise SetupError(error.detail) from None
         logging.getLogger("pageline").error("service_crashed", exc_info=error)
         raise SystemExit(1) from None

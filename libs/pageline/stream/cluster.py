@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, Protocol
 
+import aiokafka.producer.sender
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
@@ -15,6 +16,9 @@ from pageline.settings import Settings
 DEADLINE_SECONDS = 20
 _REQUEST_TIMEOUT_MS = 15_000
 _CLOSE_SECONDS = 3
+
+# Right after a commit the broker is busy for a few milliseconds. aiokafka would wait 20.
+aiokafka.producer.sender.BACKOFF_OVERRIDE = 0.002
 
 _closing: set[asyncio.Task[None]] = set()
 
@@ -72,7 +76,7 @@ class Cluster:
                 enable_idempotence=True,
                 compression_type="lz4",
                 max_batch_size=256 * 1024,
-                retry_backoff_ms=50,
+                retry_backoff_ms=20,
                 transactional_id=transactional_id,
                 transaction_timeout_ms=DEADLINE_SECONDS * 1000,
             )

@@ -66,7 +66,8 @@ def decode(data: bytes | None, kind: type[M]) -> M:
     versions = _versions()[kind.__name__]
     written = next((version for version in versions if data.startswith(version.header)), None)
     if written is None:
-        raise UnknownSchemaError
+        ours = (version.header for others in _versions().values() for version in others)
+        raise UndecodableError if data.startswith(tuple(ours)) else UnknownSchemaError
     buffer = io.BytesIO(data[HEADER_BYTES:])
     try:
         fields: Any = fastavro.schemaless_reader(

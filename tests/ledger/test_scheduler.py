@@ -1,0 +1,57 @@
+import pytest
+
+from pageline.jobs.model import Lane, Stage
+from tests.ledger.simulation import Simulation
+
+
+@pytest.mark.parametrize("documents", [[300], [1] * 300])
+def test_the_backlog_waits_in_the_ledger_while_the_workers_stay_busy(documents):
+    ledger = Simulation(window=64)
+    for pages in documents:
+        ledger.accept(pages)
+    waiting = []
+
+    def watch():
+        waiting.append(sum(task.stage is not Stage.CLEANUP for task in ledger.tasks))
+
+    ledger.run(until=watch)
+
+    assert max(waiting) <= 16
+    assert min(waiting[10:-80]) >= 2
+    assert all(job.state == "ready" for job in ledger.jobs.values())
+
+
+@pytest.mark.parametrize(
+    "newcomer", [{"merchant": "small"}, {"merchant": "acme", "lane": Lane.INTERACTIVE}]
+)
+def test_a_newcomer_does_not_wait_behind_a_burst(newcomer):
+    ledger = Simulation()
+    for _ in range(200):
+        ledger.accept(2)
+
+    key = ledger.accept(**newcomer)
+
+    assert ledger.tasks[-1].job_id == key[1]
+
+
+def test_a_short_job_passes_the_same_merchants_long_one():
+    ledger = Simulation()
+    long = ledger.accept(500)
+    ledger.run(until=lambda: ledger.jobs[long].pages_done > 10)
+
+    short = ledger.accept(1)
+    ledger.run(until=lambda: ledger.jobs[short].state.ended)
+
+    assert ledger.jobs[long].pages_done < 60
+
+
+def test_many_merchants_share_a_bounded_partition_and_take_turns():
+    ledger = Simulation(window=16)
+    for merchant in range(20):
+        for _ in range(5):
+            ledger.accept(merchant=f"m{merchant}")
+    assert len(ledger.tasks) == 4
+
+    starts = [task.merchant for task in ledger.run() if task.stage is Stage.PREPROCESSING]
+
+    assert len(set(starts[:26])) == 20
