@@ -111,6 +111,15 @@ def test_text_mapped_to_meaningless_characters_is_recognised(tmp_path):
     assert (page.origin, text_of(page)) == (Origin.RECOGNIZED, TEXT)
 
 
+def test_a_font_that_only_numbers_its_glyphs_is_not_trusted(tmp_path):
+    with pikepdf.new() as pdf:
+        font = add_page(pdf, typed()).Resources.Font.F
+        font.Subtype, font.BaseFont = Name.TrueType, Name("/ABCDEF+Subset")
+        assert prepare(tmp_path, saved(pdf)).typed == ()
+        font.Encoding = Name.WinAnsiEncoding
+        assert text_of(prepare(tmp_path, saved(pdf))) == TEXT
+
+
 @pytest.mark.parametrize("inherited", [False, True])
 @pytest.mark.parametrize("asks_for_appearances", [False, True])
 def test_a_filled_field_is_taken_exactly(tmp_path, asks_for_appearances, inherited):

@@ -1,7 +1,8 @@
 import math
 
+import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from pageline.documents.model import Origin, Recipe
 from pageline.documents.quads import direction
@@ -23,6 +24,12 @@ def test_a_turned_or_skewed_scan_is_read_and_its_quads_sit_on_the_words(tmp_path
     assert (direction(word.quad) - angle + 180) % 360 == pytest.approx(180, abs=1)
     assert 0.8 < word.confidence < 1
     assert not word.typed
+
+
+def test_faint_print_in_uneven_light_on_a_dark_desk_is_read(tmp_path):
+    paper = (0.75 + np.asarray(scan()) / 1020) * np.linspace(140, 240, 1000)
+    photo = ImageOps.expand(Image.fromarray(paper.astype(np.uint8)), 60, fill=10)
+    assert text_of(read(tmp_path, encoded(photo, "PNG", dpi=DPI))[0]) == TEXT
 
 
 def test_a_lone_number_is_read(tmp_path):

@@ -2,7 +2,7 @@
 
 import cramjam
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFilter, ImageOps
 
 from pageline.documents.model import Line, Raster
 from pageline.documents.quads import Affine
@@ -12,6 +12,8 @@ _INK_CONTRAST = 20
 _INK_CELLS = 6
 _CELLS_ACROSS = 800
 _MARGIN = 40
+_DARKEST_PAPER = 90
+_CLEAN_PAPER = 250
 
 
 def to_grey(image: Image.Image) -> Image.Image:
@@ -51,6 +53,24 @@ def has_ink(grey: Image.Image) -> bool:
     paper = paper_tone(grey)
     marked = (cells < paper - _INK_CONTRAST) | (cells > paper + _INK_CONTRAST)
     return int(np.count_nonzero(marked)) >= _INK_CELLS
+
+
+def even_out(grey: Image.Image) -> Image.Image:
+    """Whiten shadows, tinted paper and dark borders, so that one threshold suits the whole page."""
+    if not _DARKEST_PAPER < paper_tone(grey) < _CLEAN_PAPER:
+        return grey
+    coarse = grey.reduce(max(2, min(grey.size) // 100))
+    paper = coarse.filter(ImageFilter.MaxFilter(7)).filter(ImageFilter.MinFilter(7))
+    tones = np.asarray(paper.resize(grey.size, Image.Resampling.BILINEAR), dtype=np.int32)
+    darkness = (tones - np.asarray(grey)).clip(0) * WHITE // tones.clip(_DARKEST_PAPER)
+    # Faint print is deepened, or a torn black edge would pass as the only ink.
+    rows, columns = grey.height // 10, grey.width // 10
+    ink = int(
+        np.percentile(darkness[rows : -rows or None : 3, columns : -columns or None : 3], 99.5)
+    )
+    if ink > 2 * _INK_CONTRAST:
+        darkness = (darkness * WHITE // ink).clip(0, WHITE)
+    return Image.fromarray((WHITE - darkness).astype(np.uint8))
 
 
 def trim(grey: Image.Image) -> tuple[Image.Image, Affine]:

@@ -31,7 +31,7 @@ def warm_up(recipe: Recipe) -> None:
 
 def recognize_page(raster: Raster, recipe: Recipe) -> Page:
     grey, untrim = pixels.trim(pixels.unpack(raster))
-    lines, unturn = _read_upright(_engine(recipe), grey)
+    lines, unturn = _read_upright(_engine(recipe), pixels.even_out(grey))
     to_points = unturn.then(untrim).then(
         Affine(a=raster.width / raster.columns, d=raster.height / raster.rows)
     )

@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
+import pikepdf
 import pypdfium2.raw as raw
 
 from pageline.documents.characters import clean_word, is_right_to_left
@@ -16,6 +17,7 @@ from pageline.documents.pdf.sheet import Sheet
 from pageline.documents.quads import Affine, Box, bounds, box_quad, direction, thickness
 
 _MEANINGLESS = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff\U000f0000-\U0010ffff]")
+_SUBSET_TAG = re.compile(rb"^[A-Z]{6}\+")
 _LINE_END_HYPHEN = 2
 _MOST_UNMAPPED_SHARE = 0.2
 _MOST_BULLETS = 4
@@ -57,7 +59,7 @@ class TypedText:
 
 def typed_text(sheet: Sheet) -> TypedText:
     with closing(sheet.page.get_textpage()) as text_page:
-        tokens = _tokens(text_page.raw)
+        tokens = _tokens(text_page.raw, _fonts_without_map(sheet))
     _spread_doubt(tokens)
     typed = TypedText()
     seen: list[Word] = []
@@ -78,7 +80,24 @@ def typed_text(sheet: Sheet) -> TypedText:
     return typed
 
 
-def _tokens(text_page: Any) -> list[_Token]:
+def _fonts_without_map(sheet: Sheet) -> set[bytes]:
+    """Fonts whose codes only number their glyphs. PDFium takes those codes for ASCII."""
+    resources = sheet.keys.get("/Resources")
+    fonts = resources.get("/Font") if isinstance(resources, pikepdf.Dictionary) else None
+    if not isinstance(fonts, pikepdf.Dictionary):
+        return set()
+    return {
+        _SUBSET_TAG.sub(b"", bytes(name)[1:])
+        for _, font in fonts.items()
+        if isinstance(font, pikepdf.Dictionary)
+        and font.get("/Subtype") == "/TrueType"
+        and "/ToUnicode" not in font
+        and "/Encoding" not in font
+        and isinstance(name := font.get("/BaseFont"), pikepdf.Name)
+    }
+
+
+def _tokens(text_page: Any, fonts_without_map: set[bytes]) -> list[_Token]:
     tokens: list[_Token] = []
     spans: dict[int, _Span] = {}
     shown: defaultdict[int, int] = defaultdict(int)
@@ -97,7 +116,9 @@ def _tokens(text_page: Any) -> list[_Token]:
         if not handle:
             continue
         address = ctypes.addressof(handle.contents)
-        span = spans.get(address) or spans.setdefault(address, _span(text_page, index, handle))
+        if (span := spans.get(address)) is None:
+            span = spans[address] = _span(text_page, index, handle)
+            span.sound = not fonts_without_map or _font_name(handle) not in fonts_without_map
         shown[span.font] += 1
         if unknown or _MEANINGLESS.match(character):
             unmapped[span.font].append((span, character))
@@ -128,6 +149,12 @@ def _span(text_page: Any, index: int, handle: Any) -> _Span:
     font = ctypes.cast(raw.FPDFTextObj_GetFont(handle), ctypes.c_void_p).value or 0
     unseen = raw.FPDFTextObj_GetTextRenderMode(handle) in _UNSEEN_MODES
     return _Span(handle, font, math.cos(angle), math.sin(angle), unseen)
+
+
+def _font_name(handle: Any) -> bytes:
+    name = ctypes.create_string_buffer(256)
+    raw.FPDFFont_GetBaseFontName(raw.FPDFTextObj_GetFont(handle), name, len(name))
+    return _SUBSET_TAG.sub(b"", name.value)
 
 
 def _apart(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
