@@ -209,3 +209,8 @@ def test_a_vast_page_costs_a_bounded_raster_and_a_vast_image_is_refused(tmp_path
         image = add_page(pdf, FULL_PAGE, scan()).Resources.XObject.Scan
         image.Width = image.Height = 20_000
         assert refusal_of(tmp_path, saved(pdf)) == Reason.PAGE_TOO_LARGE
+
+
+def test_a_pdf_whose_last_update_is_cut_short_is_not_read_as_its_older_self(tmp_path):
+    data = one_page(typed()) + b"9 0 obj\n<< /Length 900 >>\nstream\nBT (Corrected"
+    assert refusal_of(tmp_path, data) == Reason.MALFORMED
