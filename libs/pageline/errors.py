@@ -28,6 +28,10 @@ class Reason(StrEnum):
     TOO_MANY_PAGES = "too_many_pages"
     PAGE_TOO_LARGE = "page_too_large"
 
+    UNREADABLE = "unreadable"
+    LOW_CONFIDENCE = "low_confidence"
+    PATTERN_MISSING = "pattern_missing"
+
     PAGES_MISSING = "pages_missing"
     OBJECT_DAMAGED = "object_damaged"
     ENGINE_UNAVAILABLE = "engine_unavailable"

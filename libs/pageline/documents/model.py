@@ -65,3 +65,12 @@ class Recipe(Struct, frozen=True):
 class Limits(Struct, frozen=True):
     max_pages: int = 5000
     max_page_megapixels: int = 200
+
+
+class Rules(Struct, frozen=True):
+    """What a merchant asks of a job before it is published."""
+
+    min_confidence: float | None = None
+    """The floor for each recognised page. None leaves it to the engine's own."""
+    required_patterns: tuple[str, ...] = ()
+    """Regular expressions, each of which must match somewhere in the text."""
