@@ -38,6 +38,8 @@ class Page(Struct, frozen=True):
     height: float
     origin: Origin
     lines: tuple[Line, ...] = ()
+    unread: float = 0.0
+    """The share of the page's print that could not be read. Stray marks and pictures count as 0."""
 
 
 class Raster(Struct, frozen=True):
@@ -71,6 +73,6 @@ class Rules(Struct, frozen=True):
     """What a merchant asks of a job before it is published."""
 
     min_confidence: float | None = None
-    """The floor for each recognised page. None leaves it to the engine's own."""
+    """The floor for each recognised page. Unreadable print goes to review even without one."""
     required_patterns: tuple[str, ...] = ()
     """Regular expressions, each of which must match somewhere in the text."""

@@ -42,6 +42,7 @@ def recognize_page(raster: Raster, recipe: Recipe) -> Page:
             if (text := clean_word(word.text))
         )
         for line in lines
+        if line and sum(word.confidence for word in line) >= 0.5 * len(line)
     ]
     found = [line for line in _without_typed(placed, raster.typed) if line]
     origin = Origin.TYPED if raster.typed and not found else Origin.RECOGNIZED
