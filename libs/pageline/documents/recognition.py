@@ -1,8 +1,7 @@
 """Turn a raster into a page: level it, run the recipe's engine, and merge in the typed text."""
 
-import functools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,28 +9,25 @@ from PIL import Image
 
 from pageline.documents import pixels
 from pageline.documents.characters import clean_word
+from pageline.documents.engines.loading import load_engine
 from pageline.documents.engines.protocol import Engine
-from pageline.documents.engines.tesseract import Tesseract
 from pageline.documents.layout import arrange
 from pageline.documents.leveling import line_angle, turn_level
 from pageline.documents.model import Line, Origin, Page, Raster, Recipe, Word
 from pageline.documents.quads import Affine, bounds, thickness
-from pageline.documents.recipes import RECIPE_ENGINES
-from pageline.errors import Reason, RetryError
 
-_ENGINES: dict[str, Callable[[tuple[str, ...]], Engine]] = {"tesseract": Tesseract}
 _SURE = 0.75
 """Upright print is mostly read above this confidence, and turned print hardly ever."""
 
 
 def warm_up(recipe: Recipe) -> None:
     """Load the recipe's engine, or raise a RetryError that says what to install."""
-    _engine(recipe)
+    load_engine(recipe)
 
 
 def recognize_page(raster: Raster, recipe: Recipe) -> Page:
     grey, untrim = pixels.trim(pixels.unpack(raster))
-    lines, unturn = _read_upright(_engine(recipe), pixels.even_out(grey))
+    lines, unturn = _read_upright(load_engine(recipe), pixels.even_out(grey))
     to_points = unturn.then(untrim).then(
         Affine(a=raster.width / raster.columns, d=raster.height / raster.rows)
     )
@@ -49,15 +45,6 @@ def recognize_page(raster: Raster, recipe: Recipe) -> Page:
     return Page(
         raster.number, raster.width, raster.height, origin, arrange([*raster.typed, *found])
     )
-
-
-@functools.lru_cache(maxsize=8)
-def _engine(recipe: Recipe) -> Engine:
-    if recipe.version not in RECIPE_ENGINES:
-        raise RetryError(
-            Reason.ENGINE_UNAVAILABLE, "this worker does not know the job's recipe: upgrade it"
-        )
-    return _ENGINES[RECIPE_ENGINES[recipe.version]](recipe.languages)
 
 
 def _read_upright(engine: Engine, grey: Image.Image) -> tuple[list[Line], Affine]:
