@@ -4,7 +4,7 @@ from pageline.documents.model import Recipe
 
 DEFAULT_LANGUAGES = ("eng",)
 
-RECIPE_ENGINES = {"tesseract-1": "tesseract"}
+RECIPE_ENGINES = {"tesseract-1": "tesseract", "ppocr-1": "ppocr"}
 """Each recipe version that this build can run, with its engine. An engine's newest comes last."""
 
 _LANGUAGE_CODES = """
@@ -17,6 +17,15 @@ _LANGUAGE_CODES = """
 """
 LANGUAGES = frozenset(_LANGUAGE_CODES.split())
 
+HAN_LANGUAGES = frozenset({"chi_sim", "chi_tra", "jpn"})
+# Vietnamese and Yoruba are absent, since the model lacks some of their letters.
+_LATIN_CODES = """
+    afr aze bos bre cat ceb ces cos cym dan deu eng epo est eus fao fil fin fra fry gla gle glg hat
+    hrv hun ind isl ita jav kmr lat lav lit ltz mlt mri msa nld nor oci pol por que ron slk slv spa
+    sqi srp_latn sun swa swe ton tur uzb
+"""
+PPOCR_LANGUAGES = HAN_LANGUAGES | frozenset(_LATIN_CODES.split())
+
 
 def choose_recipe(languages: tuple[str, ...], engine: str | None = None) -> Recipe:
     """Pick the newest recipe for these languages. The first language is the main one."""
@@ -26,7 +35,14 @@ def choose_recipe(languages: tuple[str, ...], engine: str | None = None) -> Reci
                 f"unknown language code {code!r}: use Tesseract's codes, such as eng, deu or fra"
             )
     newest = {name: version for version, name in RECIPE_ENGINES.items()}
-    version = newest.get("tesseract" if engine is None else engine)
+    lacking = [code for code in languages if code not in PPOCR_LANGUAGES]
+    if engine is None:
+        engine = "tesseract" if lacking else "ppocr"
+    if engine == "ppocr" and lacking:
+        raise ValueError(
+            f"the ppocr engine cannot read {', '.join(lacking)}: choose tesseract, or no engine"
+        )
+    version = newest.get(engine)
     if version is None:
         raise ValueError(f"unknown engine {engine!r}: choose from {', '.join(newest)}")
     return Recipe(version, tuple(dict.fromkeys(languages)) or DEFAULT_LANGUAGES)

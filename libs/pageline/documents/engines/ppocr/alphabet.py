@@ -1,0 +1,41 @@
+"""Choose a character for each step of a line, among those that the languages use."""
+
+import unicodedata
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pageline.documents.engines.ppocr.networks import Floats, OutputLayer
+
+_GREEK_IN_LATIN_TEXT = "αβγμΔΩ"  # noqa: RUF001
+_CLEAR = 0.0
+
+
+class Alphabet:
+    def __init__(self, layer: OutputLayer, *, han: bool) -> None:
+        self._layer = layer
+        self.characters = layer.characters if han else list(map(_narrow, layer.characters))
+        self._allowed = np.array([han or _suits_latin(text) for text in self.characters])
+        self._common = np.flatnonzero([text <= "\x7f" for text in layer.characters])
+        self._common_weights = np.ascontiguousarray(layer.weights[:, self._common])
+
+    def choose(self, features: Floats) -> tuple[NDArray[np.intp], Floats]:
+        """Return each step's character, as an index, and its chance among all scripts."""
+        scores = features @ self._layer.weights + self._layer.biases
+        best = scores.argmax(axis=1)
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        # A letter of another script becomes the nearest allowed one, whose chance is tiny.
+        foreign = ~self._allowed[best]
+        best[foreign] = 1 + (odds[foreign] * self._allowed)[:, 1:-1].argmax(axis=1)
+        return best, odds[np.arange(len(best)), best] / odds.sum(axis=1)
+
+
+def _narrow(text: str) -> str:
+    wide = text and unicodedata.east_asian_width(text[0]) == "F"
+    return unicodedata.normalize("NFKC", text) if wide else text
+
+
+def _suits_latin(text: str) -> bool:
+    if not text.isalpha() or text <= "\xff" or text in _GREEK_IN_LATIN_TEXT:
+        return True
+    return unicodedata.name(text[0], "").startswith("LATIN")
