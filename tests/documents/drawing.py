@@ -2,6 +2,7 @@
 
 import io
 import zlib
+from pathlib import Path
 
 import pikepdf
 from pikepdf import Dictionary, Name
@@ -22,6 +23,9 @@ TEXT = "\n".join(LINES)
 DPI = (200, 200)
 SIZE = (360, 144)
 """Of a scan and of a PDF page, in points."""
+HEIC = Path(__file__).with_name("two_pictures.heic").read_bytes()
+"""`scan()`, stored sideways with a turn and an EXIF orientation as phones do, then the words
+"Second picture", which is the primary image. It is kept because HEVC encoders are GPL."""
 FULL_PAGE = "q 360 0 0 144 0 0 cm /Scan Do Q "
 
 

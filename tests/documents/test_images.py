@@ -7,7 +7,19 @@ from pageline.documents.model import Limits, Origin, Page, Raster
 from pageline.documents.pages import measure_pages, prepare_page
 from pageline.documents.pixels import unpack
 from pageline.errors import Reason, RejectError
-from tests.documents.drawing import DPI, RECIPE, SIZE, encoded, prepare, read, scan, stored
+from tests.documents.drawing import (
+    DPI,
+    HEIC,
+    RECIPE,
+    SIZE,
+    TEXT,
+    encoded,
+    prepare,
+    read,
+    scan,
+    stored,
+    text_of,
+)
 
 STORED_AS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -41,6 +53,7 @@ def deep(top):
         (lambda: scan().convert("RGB").quantize(), "PNG"),
         (lambda: scan().convert("CMYK"), "JPEG"),
         (lambda: scan().convert("CMYK"), "TIFF"),
+        (scan, "BMP"),
         (lambda: deep(65535), "PNG"),
         (lambda: deep(4095), "TIFF"),
     ],
@@ -64,6 +77,31 @@ def test_exif_orientation_is_applied_once(tmp_path, kind, options, orientation):
     assert_is_the_clean_scan(prepare(tmp_path, data))
     valid = orientation if orientation in STORED_AS else 1
     assert image_frames(stored(tmp_path, data)) == [ImageFrame(0, *SIZE, valid)]
+
+
+@pytest.mark.parametrize("kind", ["WEBP", "GIF", "PNG"])
+def test_an_animation_is_one_page_that_shows_its_first_frame(tmp_path, kind):
+    data = encoded(scan(), kind, save_all=True, append_images=[scan(["Later"])])
+    assert [text_of(page) for page in read(tmp_path, data)] == [TEXT]
+
+
+def test_each_picture_of_a_heic_is_a_page_and_is_turned_once(tmp_path):
+    assert [text_of(page) for page in read(tmp_path, HEIC)] == [TEXT, "Second picture"]
+    upright = np.asarray(unpack(prepare(tmp_path, HEIC)), float)
+    assert np.abs(upright - np.asarray(scan())).mean() < 3
+
+
+@pytest.mark.parametrize("share", [0.01, 0.3, 0.9])
+def test_a_heic_cut_short_is_malformed(tmp_path, share):
+    with pytest.raises(RejectError, match=Reason.MALFORMED):
+        read(tmp_path, HEIC[: int(len(HEIC) * share)])
+
+
+def test_a_webp_has_half_the_pixel_limit(tmp_path):
+    path = stored(tmp_path, encoded(Image.new("L", (1100, 1000)), "WEBP"))
+    assert len(measure_pages(path, Limits(max_page_megapixels=4))) == 1
+    with pytest.raises(RejectError, match=Reason.PAGE_TOO_LARGE):
+        measure_pages(path, Limits(max_page_megapixels=2))
 
 
 def test_fax_pixels_are_made_square(tmp_path):
@@ -112,7 +150,12 @@ def test_grain_is_blank_but_faint_print_is_not(tmp_path):
 
 @pytest.mark.parametrize("share", [0.01, 0.3, 0.5, 0.67, 0.9])
 @pytest.mark.parametrize(
-    ("kind", "compression"), [("JPEG", ""), ("PNG", ""), ("TIFF", "raw"), ("TIFF", "group4")]
+    ("kind", "compression"),
+    [
+        *((kind, "") for kind in ("JPEG", "PNG", "WEBP", "GIF", "BMP")),
+        ("TIFF", "raw"),
+        ("TIFF", "group4"),
+    ],
 )
 def test_a_file_cut_short_is_malformed(tmp_path, kind, compression, share):
     image = scan().convert("1") if compression else scan()

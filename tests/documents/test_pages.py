@@ -61,6 +61,45 @@ def test_right_to_left_text_comes_in_the_order_it_is_read(tmp_path):
     assert words == ["\u05d0\u05d1\u05d2", "120", "\u05d3\u05d4\u05d5"]
 
 
+@pytest.mark.parametrize("ligature", [b"06440627", b"fefb"])
+def test_the_letters_of_an_arabic_ligature_keep_their_order(tmp_path, ligature):
+    with pikepdf.new() as pdf:
+        add_page(pdf, typed(["cba"])).Resources.Font.F.ToUnicode = pdf.make_stream(
+            b"begincmap 3 beginbfchar <61> <0633> <62> <%s> <63> <0645> endbfchar endcmap"
+            % ligature
+        )
+        assert text_of(prepare(tmp_path, saved(pdf))) == "\u0633\u0644\u0627\u0645"
+
+
+@pytest.mark.parametrize("hidden", ["/OC /Off BDC {} EMC ", "/Form Do "])
+def test_text_in_a_layer_that_is_switched_off_is_left_out(tmp_path, hidden):
+    draft = typed(["Draft"], y=10)
+    with pikepdf.new() as pdf:
+        on, off = (pdf.make_indirect(Dictionary(Type=Name.OCG, Name="Layer")) for _ in range(2))
+        pdf.Root.OCProperties = Dictionary(OCGs=[on, off], D=Dictionary(OFF=[off]))
+        resources = add_page(pdf, hidden.format(draft) + f"/OC /On BDC {typed()} EMC").Resources
+        resources.Properties = Dictionary(On=on, Off=off)
+        form = pdf.make_stream(draft.encode(), Subtype=Name.Form, BBox=[0, 0, 360, 144], OC=off)
+        resources.XObject = Dictionary(Form=form)
+        assert text_of(prepare(tmp_path, saved(pdf))) == TEXT
+
+
+@pytest.mark.parametrize(
+    ("place", "rows", "is_read"),
+    [
+        ("90 0 0 36 480 720", 9, False),
+        ("90 0 0 36 480 720", 1, True),
+        ("90 0 0 36 480 300", 9, True),
+        ("90 0 0 20 480 720", 9, True),
+        ("180 0 0 72 400 700", 9, True),
+    ],
+)
+def test_only_a_small_logo_over_a_typed_page_is_left_unread(tmp_path, place, rows, is_read):
+    content = f"q {place} cm /Scan Do Q " + typed(LINES[:1] * rows, y=600)
+    page = prepare(tmp_path, one_page(content, scan(), MediaBox=[0, 0, 612, 792]))
+    assert isinstance(page, Page) != is_read
+
+
 def test_text_outside_the_crop_box_is_left_out(tmp_path):
     assert text_of(prepare(tmp_path, one_page(typed(), CropBox=[0, 100, 360, 144]))) == LINES[0]
 

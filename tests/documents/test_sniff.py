@@ -5,7 +5,7 @@ from pageline.errors import Reason, RejectError
 from tests.documents.drawing import encoded, scan
 
 
-@pytest.mark.parametrize("kind", ["png", "jpeg", "tiff"])
+@pytest.mark.parametrize("kind", ["png", "jpeg", "tiff", "webp", "gif", "bmp"])
 def test_an_image_is_known_by_its_content_even_if_it_quotes_a_pdf_header(kind):
     assert media_type(encoded(scan(), kind)[:100] + b"%PDF-1.7") == f"image/{kind}"
 
@@ -20,6 +20,9 @@ def test_a_pdf_may_start_with_junk(junk):
     [
         (b"", Reason.EMPTY),
         (b"<html>502 Bad Gateway</html>", Reason.UNSUPPORTED_TYPE),
+        (b"BMW parts list, March to May", Reason.UNSUPPORTED_TYPE),
+        (b"RIFF\0\0\0\0WAVEfmt ", Reason.UNSUPPORTED_TYPE),
+        (b"\0\0\0\x1cftypmif1\0\0\0\0mif1avifmiaf", Reason.UNSUPPORTED_TYPE),
         (b" " * 1025 + b"%PDF-1.7", Reason.UNSUPPORTED_TYPE),
         (b"PK\x03\x04 stored.pdf %PDF-1.7", Reason.UNSUPPORTED_TYPE),
     ],

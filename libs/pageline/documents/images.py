@@ -1,14 +1,16 @@
-"""Read PNG, JPEG and TIFF files: which frames are pages, how large they are, and their pixels."""
+"""Read image files: which frames are pages, how large they are, and their pixels."""
 
 import errno
 import itertools
 import struct
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+import pi_heif
+from msgspec.structs import replace
 from PIL import ExifTags, Image, ImageOps
 from PIL.TiffImagePlugin import TiffImageFile
 
@@ -20,7 +22,9 @@ from pageline.errors import JobError, Reason, RejectError
 # Limits.max_page_megapixels takes the place of Pillow's own, lower, limit.
 Image.MAX_IMAGE_PIXELS = None
 
-_FORMATS = ("PNG", "JPEG", "TIFF")
+pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+
+_FORMATS = ("PNG", "JPEG", "TIFF", "HEIF", "WEBP", "BMP", "GIF")
 _Tag = ExifTags.Base
 _THUMBNAIL_OR_MASK = 0b101
 _FAX_COLUMNS = 1728
@@ -43,7 +47,7 @@ class ImageFrame:
     """In points, as displayed."""
     height: float
     orientation: int
-    """EXIF, 1 to 8. Pillow applies it when it loads a TIFF frame, but not a PNG or a JPEG."""
+    """EXIF, 1 to 8. Pillow applies it when it loads a TIFF frame, and for no other format."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,31 @@ class _Scan:
 
 def image_frames(source: Path) -> list[ImageFrame]:
     """One frame a page. Thumbnails, masks and the extra pictures of a photo are not pages."""
-    with decoding(), closing(Image.open(source, formats=_FORMATS)) as image:
+    with decoding(), open_image(source) as image:
         return [scan.frame for scan in _scans(image, source)]
+
+
+@contextmanager
+def open_image(source: Path) -> Iterator[Image.Image]:
+    # Given a path, Pillow maps an uncompressed TIFF and scrambles it if it is turned.
+    with source.open("rb") as file, closing(Image.open(file, formats=_FORMATS)) as image:
+        yield image
+
+
+def open_frames(source: Path) -> Generator[tuple[ImageFrame, Image.Image]]:
+    """Each page's frame, with an image that shows it until the next is asked for."""
+    with open_image(source) as shared:
+        for frame in image_frames(source):
+            with _at_frame(shared, source, frame) as image:
+                yield frame, image
+
+
+@contextmanager
+def _at_frame(shared: Image.Image, source: Path, frame: ImageFrame) -> Iterator[Image.Image]:
+    """Only a TIFF is worth keeping open. A HEIC would hold on to every frame that it decoded."""
+    with nullcontext(shared) if shared.format == "TIFF" else open_image(source) as image:
+        image.seek(frame.index)
+        yield image
 
 
 class ImageDocument:
@@ -70,11 +97,11 @@ class ImageDocument:
     def __init__(self, source: Path, limits: Limits) -> None:
         self._source = source
         with decoding(), ExitStack() as opened:
-            # Given a path, Pillow maps an uncompressed TIFF and scrambles it if it is turned.
-            file = opened.enter_context(source.open("rb"))
-            self._image = opened.enter_context(Image.open(file, formats=_FORMATS))
+            self._image = opened.enter_context(open_image(source))
             self._scans = list(itertools.islice(_scans(self._image, source), limits.max_pages + 1))
             resolution.check_page_count(len(self._scans), limits)
+            if self._image.format == "WEBP":  # Its decoder holds four copies of the picture.
+                limits = replace(limits, max_page_megapixels=-(-limits.max_page_megapixels // 2))
             for scan in self._scans:
                 resolution.check_image_size(scan.size, limits)
             self._opened = opened.pop_all()
@@ -98,16 +125,12 @@ class ImageDocument:
 
     def _decode(self, scan: _Scan) -> Image.Image:
         size, orientation = scan.raster_size(), scan.frame.orientation
-        if isinstance(self._image, TiffImageFile):
-            self._image.seek(scan.frame.index)
-            grey = pixels.to_grey(self._image)
-            # Pillow inverts white-is-zero samples only up to 8 bits.
-            zero_is_white = self._image.tag_v2.get(_Tag.PhotometricInterpretation) == 0
-            if zero_is_white and self._image.mode.startswith("I"):
-                grey = ImageOps.invert(grey)
-            grey.load()
-            return pixels.fit(grey, size)
-        with Image.open(self._source, formats=_FORMATS) as image:
+        with _at_frame(self._image, self._source, scan.frame) as image:
+            if isinstance(image, TiffImageFile):
+                grey = pixels.fit(pixels.to_grey(image), size)
+                # Pillow inverts white-is-zero samples only up to 8 bits.
+                zero_is_white = image.tag_v2.get(_Tag.PhotometricInterpretation) == 0
+                return ImageOps.invert(grey) if zero_is_white and image.mode[0] == "I" else grey
             grey = decode_grey(image, _swapped(size, orientation))
         return grey.transpose(_UPRIGHT[orientation]) if orientation in _UPRIGHT else grey
 
@@ -115,7 +138,6 @@ class ImageDocument:
 def decode_grey(image: Image.Image, size: tuple[int, int]) -> Image.Image:
     """Decode an image just opened. A JPEG skips its colour, and any detail finer than `size`."""
     image.draft("L", (max(1, size[0] - 1), max(1, size[1] - 1)))
-    image.load()
     return pixels.fit(pixels.to_grey(image), size)
 
 
@@ -135,7 +157,9 @@ def decoding() -> Iterator[None]:
 
 def _scans(image: Image.Image, source: Path) -> Iterator[_Scan]:
     if not isinstance(image, TiffImageFile):
-        yield _describe(image, 0)
+        for index in range(image.n_frames if isinstance(image, pi_heif.HeifImageFile) else 1):
+            image.seek(index)
+            yield _describe(image, index)
         return
     file_size, found = source.stat().st_size, False
     for index in itertools.count():
@@ -178,6 +202,8 @@ def _swapped(size: tuple[int, int], orientation: int) -> tuple[int, int]:
 
 
 def _orientation(image: Image.Image) -> int:
+    if image.format == "HEIF":
+        return 1  # The decoder applies the container's own turn, which EXIF only repeats.
     try:
         # The PNG class's own getexif decodes every pixel to look behind them.
         value = Image.Image.getexif(image).get(_Tag.Orientation)

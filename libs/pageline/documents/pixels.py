@@ -1,5 +1,7 @@
 """Grey pixels: make them from any image, find their ink, and carry them in a Raster."""
 
+from collections.abc import Iterator
+
 import cramjam
 import numpy as np
 from PIL import Image, ImageFilter, ImageOps
@@ -8,6 +10,7 @@ from pageline.documents.model import Line, Raster
 from pageline.documents.quads import Affine
 
 WHITE = 255
+_BAND_PIXELS = 1 << 22
 _INK_CONTRAST = 20
 _INK_CELLS = 6
 _CELLS_ACROSS = 800
@@ -16,21 +19,32 @@ _DARKEST_PAPER = 90
 _CLEAN_PAPER = 250
 
 
+def bands(image: Image.Image) -> Iterator[Image.Image]:
+    """The image in strips from the top, so that converting it needs no second whole copy."""
+    image.load()
+    rows = max(1, _BAND_PIXELS // image.width)
+    for top in range(0, image.height, rows):
+        yield image.crop((0, top, image.width, min(top + rows, image.height)))
+
+
 def to_grey(image: Image.Image) -> Image.Image:
-    """Return what the image looks like on white paper, in 8-bit grey."""
-    if image.mode.startswith(("I", "F")):
-        # Scanners put 10 to 16 bits in these samples, and Pillow would clip them at 255.
-        samples = np.asarray(image, dtype=np.float32)
-        samples = samples * np.float32(WHITE / (float(samples.max()) or 1))
-        return Image.fromarray(samples.clip(0, WHITE).astype(np.uint8))
-    if image.mode == "LAB":
-        return image.getchannel("L")
-    if image.has_transparency_data:
-        grey, alpha = image.convert("RGBA").convert("LA").split()
-        paper = Image.new("L", image.size, WHITE)
-        paper.paste(grey, mask=alpha)
-        return paper
-    return image if image.mode == "L" else image.convert("L")
+    """Return a new image of what this one looks like on white paper, in 8-bit grey."""
+    image.load()
+    deep = image.mode.startswith(("I", "F"))
+    if not (deep or image.has_transparency_data):
+        return image.getchannel("L") if image.mode == "LAB" else image.convert("L")
+    # Scanners put 10 to 16 bits in deep samples, and Pillow would clip them at 255.
+    brightest = max(float(np.asarray(band).max()) for band in bands(image)) if deep else WHITE
+    paper, top = Image.new("L", image.size, WHITE), 0
+    for band in bands(image):
+        if deep:
+            samples = np.asarray(band, dtype=np.float32) * np.float32(WHITE / (brightest or 1))
+            paper.paste(Image.fromarray(samples.clip(0, WHITE).astype(np.uint8)), (0, top))
+        else:
+            grey, alpha = band.convert("RGBA").convert("LA").split()
+            paper.paste(grey, (0, top), alpha)
+        top += band.height
+    return paper
 
 
 def fit(grey: Image.Image, size: tuple[int, int]) -> Image.Image:

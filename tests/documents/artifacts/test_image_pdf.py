@@ -3,6 +3,7 @@ import pytest
 from PIL import Image, ImageChops, ImageOps, ImageStat
 
 from tests.documents.artifacts.publishing import line, page, poppler_text, publish, render
+from tests.documents.drawing import HEIC, scan
 
 SIZE = (203, 120)
 
@@ -64,6 +65,38 @@ def test_other_tiffs_look_the_same(tmp_path, mode, options):
     assert_shows(pdf, picture("L" if mode == "I;16" else mode))
 
 
+@pytest.mark.parametrize("orientation", range(5, 9))
+def test_an_uncompressed_sideways_tiff_is_not_scrambled(tmp_path, orientation):
+    image = picture("L")
+    image.getexif()[274] = orientation
+    pdf = publish_image(tmp_path, image, "TIFF", exif=image.getexif())
+    assert_shows(pdf, ImageOps.exif_transpose(image))
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "codec"),
+    [
+        ("WEBP", {}, "/DCTDecode"),
+        ("WEBP", {"lossless": True}, "/FlateDecode"),
+        ("BMP", {}, "/FlateDecode"),
+        ("GIF", {"save_all": True, "append_images": [picture("L")]}, "/FlateDecode"),
+    ],
+)
+def test_only_a_lossy_source_gets_a_lossy_copy(tmp_path, kind, options, codec):
+    file = publish_image(tmp_path, picture("RGB"), kind, **options)
+    assert_shows(file, picture("RGB"))
+    with pikepdf.open(file) as pdf:
+        assert [sheet.Resources.XObject.Scan.Filter for sheet in pdf.pages] == [codec]
+
+
+def test_each_picture_of_a_heic_becomes_an_upright_jpeg_page(tmp_path):
+    (tmp_path / "source").write_bytes(HEIC)
+    pdf = publish(tmp_path / "source", page(line("one")), page(line("two"), number=2)) / "pdf"
+    assert_shows(pdf, scan())
+    assert_shows(pdf, scan(["Second picture"]).crop((0, 0, 600, 200)), 1)
+    assert stored(pdf).startswith(b"\xff\xd8")
+
+
 def test_recompression_loses_nothing(tmp_path):
     image = Image.effect_mandelbrot(SIZE, (-2, -1, 1, 1), 100)
     with pikepdf.open(publish_image(tmp_path, image, "TIFF")) as pdf:
@@ -79,7 +112,7 @@ def test_transparent_pixels_show_as_paper(tmp_path):
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize(
     ("kind", "options"),
-    [("JPEG", {}), ("PNG", {}), ("TIFF", {}), ("TIFF", {"compression": "group4"})],
+    [("JPEG", {}), ("PNG", {}), ("TIFF", {}), ("TIFF", {"compression": "group4"}), ("WEBP", {})],
 )
 def test_exif_orientation_is_applied_once(tmp_path, orientation, kind, options):
     image = picture("1")

@@ -6,13 +6,12 @@ are needed straight to the file.
 
 import math
 import zlib
+from contextlib import closing
 from pathlib import Path
 from typing import IO
 
-from PIL import Image
-
 from pageline.documents.artifacts.pixels import Pixels, frame_pixels
-from pageline.documents.images import ImageFrame, decoding, image_frames
+from pageline.documents.images import ImageFrame, decoding, open_frames
 
 PLACEMENTS = {
     1: (1, 0, 0, 1, 0, 0),
@@ -60,10 +59,8 @@ class ObjectWriter:
 
 def write_image_pdf(source: Path, target: IO[bytes]) -> None:
     objects, pages = ObjectWriter(target), []
-    frames = image_frames(source)
-    with decoding(), Image.open(source) as image, source.open("rb") as file:
-        for frame in frames:
-            image.seek(frame.index)
+    with decoding(), closing(open_frames(source)) as frames, source.open("rb") as file:
+        for frame, image in frames:
             pixels = frame_pixels(image, file)
             picture = _add_image(objects, pixels, image.info.get("icc_profile"))
             pages.append(_add_page(objects, frame, picture, pixels.upright))

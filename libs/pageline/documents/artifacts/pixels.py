@@ -1,5 +1,7 @@
-"""Turn an image frame into PDF image data without changing a pixel."""
+"""Turn an image frame into PDF image data. Only lossy formats that PDF lacks lose anything."""
 
+import io
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -9,11 +11,14 @@ from typing import BinaryIO, cast
 from PIL import Image
 from PIL import TiffImagePlugin as Tiff
 
+from pageline.documents.pixels import bands
+
 SPACES = {"1": "Gray", "L": "Gray", "RGB": "RGB", "CMYK": "CMYK"}
 REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 PNG_GREY, PNG_RGB, PNG_PALETTE = 0, 2, 3
 TIFF_GREY, TIFF_YCBCR = 1, 6
-BAND_PIXELS = 1 << 22
+PHOTO_QUALITY = 85
+LONGEST_JPEG_SIDE = 65_500
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Pixels:
 
 
 def frame_pixels(image: Image.Image, file: BinaryIO) -> Pixels:
-    """The current frame's own compressed bytes where PDF can hold them, or else a lossless copy."""
+    """The current frame's own compressed bytes where PDF can hold them, or else a copy."""
     kept = None
     if image.format in ("JPEG", "MPO") and image.tell() == 0:
         kept = _from_jpeg(image, file)
@@ -40,7 +45,16 @@ def frame_pixels(image: Image.Image, file: BinaryIO) -> Pixels:
         kept = _from_png(image, file)
     elif isinstance(image, Tiff.TiffImageFile):
         kept = _from_tiff(image, file)
-    return kept or _decoded(image)
+    return kept or _decoded(image, _is_lossy(image, file))
+
+
+def _is_lossy(image: Image.Image, file: BinaryIO) -> bool:
+    """A lossless copy of a compressed photograph is ten times its size, and shows no more."""
+    if image.format == "WEBP":
+        file.seek(0)
+        picture_chunk = re.search(rb"VP8[ L]", file.read())
+        return picture_chunk is not None and picture_chunk[0] == b"VP8 "
+    return image.format == "HEIF"
 
 
 def _from_jpeg(image: Image.Image, file: BinaryIO) -> Pixels:
@@ -51,11 +65,11 @@ def _from_jpeg(image: Image.Image, file: BinaryIO) -> Pixels:
 
 
 def _from_png(image: Image.Image, file: BinaryIO) -> Pixels | None:
-    chunks = {name: bytearray() for name in (b"IHDR", b"PLTE", b"IDAT")}
+    chunks = {name: io.BytesIO() for name in (b"IHDR", b"PLTE", b"IDAT")}
     for name, body in _png_chunks(file):
         if name in chunks:
-            chunks[name] += body
-    bits, colour, _, _, interlaced = chunks[b"IHDR"][8:13]
+            chunks[name].write(body)
+    bits, colour, _, _, interlaced = chunks[b"IHDR"].getvalue()[8:13]
     if interlaced or colour not in (PNG_GREY, PNG_RGB, PNG_PALETTE):
         return None
     encoding = (
@@ -63,8 +77,8 @@ def _from_png(image: Image.Image, file: BinaryIO) -> Pixels | None:
         f"/BitsPerComponent {bits}/Columns {image.width}>>"
     )
     space = "Gray" if colour == PNG_GREY else "RGB"
-    palette = bytes(chunks[b"PLTE"]) if colour == PNG_PALETTE else b""
-    return Pixels(image.size, space, bits, encoding, bytes(chunks[b"IDAT"]), palette)
+    palette = chunks[b"PLTE"].getvalue() if colour == PNG_PALETTE else b""
+    return Pixels(image.size, space, bits, encoding, chunks[b"IDAT"].getvalue(), palette)
 
 
 def _png_chunks(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
@@ -102,42 +116,52 @@ def _from_tiff(image: Tiff.TiffImageFile, file: BinaryIO) -> Pixels | None:
     return None
 
 
-def _decoded(image: Image.Image) -> Pixels:
+def _decoded(image: Image.Image, lossy: bool) -> Pixels:
     image.load()
     # Pillow turns a TIFF frame upright as it loads it, and leaves other formats as stored.
     upright = image.format == "TIFF"
     if image.mode.startswith("I;16"):
-        encoding, data = _deflate(image, "I;16B")
+        encoding, data = _deflate(band.tobytes("raw", "I;16B") for band in bands(image))
         # Pillow inverts white-is-zero samples only up to 8 bits.
         if upright and image.getexif().get(Tiff.PHOTOMETRIC_INTERPRETATION) == 0:
             encoding += "/Decode[1 0]"
         return Pixels(image.size, "Gray", 16, encoding, data, upright=upright)
-    alpha = None
+    alpha, palette = None, b""
     if image.has_transparency_data:
-        image = image.convert("RGBA")
-        alpha = Pixels(image.size, "Gray", 8, *_deflate(image.getchannel("A"), "L"))
-    if image.mode in ("I", "F"):
-        image = _to_eight_bits(image)
-    elif image.mode not in SPACES:
-        image = image.convert("RGB")
-    bits = 1 if image.mode == "1" else 8
-    encoded = _deflate(image, image.mode)
-    return Pixels(image.size, SPACES[image.mode], bits, *encoded, alpha=alpha, upright=upright)
+        opacity = (band.convert("RGBA").tobytes("raw", "A") for band in bands(image))
+        alpha = Pixels(image.size, "Gray", 8, *_deflate(opacity))
+    mode = image.mode if image.mode in SPACES else "RGB"
+    if lossy and max(image.size) <= LONGEST_JPEG_SIDE:
+        encoded = _jpeg(image if image.mode == mode else image.convert(mode))
+    elif image.mode in ("I", "F"):
+        mode, encoded = "L", _deflate(_eight_bit_samples(image))
+    elif image.mode == "P":
+        palette = bytes(image.getpalette() or ()).ljust(3 * 256, b"\0")
+        encoded = _deflate(band.tobytes() for band in bands(image))
+    else:
+        encoded = _deflate(band.convert(mode).tobytes() for band in bands(image))
+    bits = 1 if mode == "1" else 8
+    return Pixels(image.size, SPACES[mode], bits, *encoded, palette, alpha, upright)
 
 
-def _to_eight_bits(image: Image.Image) -> Image.Image:
+def _eight_bit_samples(image: Image.Image) -> Iterator[bytes]:
     """PDF has no 32-bit samples, and such a file does not say what range it uses."""
     low, high = cast(tuple[float, float], image.getextrema())
     if low == high:
-        return Image.new("L", image.size, 255)
-    return image.convert("F").point(lambda value: (value - low) * (255 / (high - low))).convert("L")
+        low = high - 1
+    scale = 255 / ((high - low) or 1)
+    for band in bands(image):
+        yield band.convert("F").point(lambda value: (value - low) * scale).convert("L").tobytes()
 
 
-def _deflate(image: Image.Image, layout: str) -> tuple[str, bytes]:
-    compressor, rows = zlib.compressobj(3), max(1, BAND_PIXELS // image.width)
-    bands = (
-        image.crop((0, top, image.width, min(top + rows, image.height)))
-        for top in range(0, image.height, rows)
-    )
-    parts = [compressor.compress(band.tobytes("raw", layout)) for band in bands]
-    return "/Filter/FlateDecode", b"".join([*parts, compressor.flush()])
+def _jpeg(image: Image.Image) -> tuple[str, bytes]:
+    data = io.BytesIO()
+    image.save(data, "JPEG", quality=PHOTO_QUALITY)
+    return "/Filter/DCTDecode", data.getvalue()
+
+
+def _deflate(samples: Iterator[bytes]) -> tuple[str, bytes]:
+    compressor, data = zlib.compressobj(3), io.BytesIO()
+    data.writelines(map(compressor.compress, samples))
+    data.write(compressor.flush())
+    return "/Filter/FlateDecode", data.getvalue()

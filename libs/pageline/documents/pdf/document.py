@@ -12,6 +12,7 @@ import pypdfium2.raw as raw
 
 from pageline.documents import resolution
 from pageline.documents.model import Limits, Page, Raster
+from pageline.documents.pdf.layers import drop_hidden_text
 from pageline.documents.pdf.page import prepare_pdf_page
 from pageline.documents.pdf.sheet import Sheet
 from pageline.errors import Reason, RejectError
@@ -54,6 +55,8 @@ class PdfDocument:
             self._pages_read += 1
             keys = self._pages[number - 1]
             with self._load_page(number - 1) as page:
+                if "/OCProperties" in self._keys.Root:
+                    drop_hidden_text(page)
                 return prepare_pdf_page(Sheet(page, keys, _user_unit(keys)), number, self._limits)
 
     def close(self) -> None:

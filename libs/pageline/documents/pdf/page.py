@@ -21,6 +21,9 @@ _OUTLINE_MARGIN_POINTS = 10
 """Room for the letters beside an outline that are too plain to be noticed, such as I and l."""
 _WORD_MARGIN_POINTS = 2
 _LEAST_INKED_SHARE = 0.8
+_TYPED_PAGE_WORDS = 40
+_MOST_LOGOS = 4
+_LARGEST_LOGO_POINTS = 100
 
 
 def prepare_pdf_page(sheet: Sheet, number: int, limits: Limits) -> Page | Raster:
@@ -28,7 +31,7 @@ def prepare_pdf_page(sheet: Sheet, number: int, limits: Limits) -> Page | Raster
     for picture in graphics.pictures:
         resolution.check_image_size(picture.size, limits)
     text = typed_text(sheet) if graphics.texts else TypedText()
-    regions = _regions(graphics, text)
+    regions = _regions(sheet, graphics, text)
     lines = text.seen
     if (
         regions
@@ -48,7 +51,7 @@ def prepare_pdf_page(sheet: Sheet, number: int, limits: Limits) -> Page | Raster
     return Page(number, sheet.width, sheet.height, origin, arrange(lines))
 
 
-def _regions(graphics: Graphics, text: TypedText) -> list[Box]:
+def _regions(sheet: Sheet, graphics: Graphics, text: TypedText) -> list[Box]:
     """Where the page may show words that its typed text does not hold."""
     boxes = [picture.box for picture in graphics.pictures]
     sides = [min(box.right - box.left, box.bottom - box.top) for box in boxes]
@@ -57,13 +60,21 @@ def _regions(graphics: Graphics, text: TypedText) -> list[Box]:
         boxes = [
             b for b, side in zip(boxes, sides, strict=True) if side >= _SMALLEST_PICTURE_POINTS
         ]
+    if len(boxes) <= _MOST_LOGOS and sum(map(len, text.seen)) >= _TYPED_PAGE_WORDS:
+        boxes = [box for box in boxes if not _is_logo(box, sheet)]
     drawn = (*graphics.outlines, *text.unreadable)
     return boxes + [_widened(box, _OUTLINE_MARGIN_POINTS) for box in drawn]
 
 
+def _is_logo(box: Box, sheet: Sheet) -> bool:
+    """In the letterhead, too small for an address or a label, and too squat for a line of text."""
+    short, long = sorted((box.right - box.left, box.bottom - box.top))
+    return box.bottom < sheet.height / 6 and long < min(_LARGEST_LOGO_POINTS, 3 * short)
+
+
 def _untyped_pixels(sheet: Sheet, graphics: Graphics, text: TypedText) -> Image.Image:
     size = resolution.raster_size(sheet.width, sheet.height, _dpi(sheet, graphics, text))
-    alone = len(graphics.pictures) == 1 and not graphics.shapes and not graphics.texts
+    alone = len(graphics.pictures) == 1 and not graphics.shapes and not text.unreadable
     if alone and (grey := stored_scan(sheet, graphics.pictures[0], size)):
         return grey
     if any(0 in picture.size for picture in graphics.pictures):

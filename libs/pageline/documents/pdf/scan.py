@@ -27,7 +27,7 @@ _TURNS = {
 
 
 def stored_scan(sheet: Sheet, picture: Picture, size: tuple[int, int]) -> Image.Image | None:
-    """Decode the page's only object, if it is a JPEG that fills the page and nothing alters it."""
+    """Decode the page's only picture, if it is a JPEG that fills the page and nothing alters it."""
     signs = tuple((value > _EDGE_POINTS) - (value < -_EDGE_POINTS) for value in picture.placement)
     edges = zip(picture.box, (0, 0, sheet.width, sheet.height), strict=True)
     if (

@@ -3,6 +3,7 @@
 import ctypes
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -18,10 +19,11 @@ from pageline.documents.quads import Affine, Box, bounds, box_quad, direction, t
 
 _MEANINGLESS = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff\U000f0000-\U0010ffff]")
 _SUBSET_TAG = re.compile(rb"^[A-Z]{6}\+")
+_SPELLED_OUT = {unicodedata.normalize("NFKC", chr(form)) for form in range(0xFB1D, 0xFEFD)}
 _LINE_END_HYPHEN = 2
 _MOST_UNMAPPED_SHARE = 0.2
 _MOST_BULLETS = 4
-_UNSEEN_MODES = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
+UNSEEN_MODES = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
 
 
 @dataclass(eq=False, slots=True)
@@ -44,6 +46,8 @@ class _Token:
     first: tuple[float, float, float, float]
     last: tuple[float, float, float, float]
     text: str = ""
+    ligatures: dict[tuple[float, ...], list[int]] = field(default_factory=dict)
+    """By its box, where in the text each glyph of several right-to-left letters starts and ends."""
 
 
 @dataclass
@@ -129,15 +133,27 @@ def _tokens(text_page: Any, fonts_without_map: set[bytes]) -> list[_Token]:
             tokens.append(token)
         elif span is not token.spans[-1]:
             token.spans.append(span)
+        if token.text and box == token.last and is_right_to_left(token.text[-1] + character):
+            token.ligatures.setdefault(box, [len(token.text) - 1, 0])[1] = len(token.text) + 1
         token.text += character
         token.last = box
         if ends_line:
             token = None
     _doubt_unmapped(list(spans.values()), shown, unmapped)
-    for token in tokens:  # Where wchar_t is not wide enough, PDFium gives surrogate pairs.
+    for token in tokens:
         if not token.text.isascii():
-            token.text = token.text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+            # Where wchar_t is not wide enough, PDFium gives surrogate pairs.
+            token.text = _mended(token).encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
     return tokens
+
+
+def _mended(token: _Token) -> str:
+    """PDFium also reverses the letters inside a ligature, unless it spelled them out itself."""
+    text = token.text
+    for start, end in token.ligatures.values():
+        if text[start:end] not in _SPELLED_OUT:
+            text = text[:start] + text[start:end][::-1] + text[end:]
+    return text
 
 
 def _span(text_page: Any, index: int, handle: Any) -> _Span:
@@ -147,7 +163,7 @@ def _span(text_page: Any, index: int, handle: Any) -> _Span:
     if raw.FPDFText_GetFontSize(text_page, index) < 0:
         angle += math.pi
     font = ctypes.cast(raw.FPDFTextObj_GetFont(handle), ctypes.c_void_p).value or 0
-    unseen = raw.FPDFTextObj_GetTextRenderMode(handle) in _UNSEEN_MODES
+    unseen = raw.FPDFTextObj_GetTextRenderMode(handle) in UNSEEN_MODES
     return _Span(handle, font, math.cos(angle), math.sin(angle), unseen)
 
 
