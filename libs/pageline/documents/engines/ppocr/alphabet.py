@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from pageline.documents.engines.ppocr.networks import Floats, OutputLayer
 
 _GREEK_IN_LATIN_TEXT = "αβγμΔΩ"  # noqa: RUF001
-_CLEAR = 0.0
+_LAST_COMMON = "\u017f"
+_CLEAR_SCORE = 15
+"""Clear print scores about 20. Where the best common character is under this, all are tried."""
 
 
 class Alphabet:
@@ -16,11 +18,20 @@ class Alphabet:
         self._layer = layer
         self.characters = layer.characters if han else list(map(_narrow, layer.characters))
         self._allowed = np.array([han or _suits_latin(text) for text in self.characters])
-        self._common = np.flatnonzero([text <= "\x7f" for text in layer.characters])
+        self._common = np.flatnonzero([text <= _LAST_COMMON for text in layer.characters])
         self._common_weights = np.ascontiguousarray(layer.weights[:, self._common])
 
     def choose(self, features: Floats) -> tuple[NDArray[np.intp], Floats]:
         """Return each step's character, as an index, and its chance among all scripts."""
+        scores = features @ self._common_weights + self._layer.biases[self._common]
+        best, top = self._common[scores.argmax(axis=1)], scores.max(axis=1)
+        chances = 1 / np.exp(scores - top[:, None]).sum(axis=1)
+        unclear = top < _CLEAR_SCORE
+        if unclear.any():
+            best[unclear], chances[unclear] = self._choose_among_all(features[unclear])
+        return best, chances
+
+    def _choose_among_all(self, features: Floats) -> tuple[NDArray[np.intp], Floats]:
         scores = features @ self._layer.weights + self._layer.biases
         best = scores.argmax(axis=1)
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))

@@ -9,41 +9,69 @@ import numpy as np
 from pageline.documents.engines.ppocr.networks import Floats, Grey, Network
 
 _PAGE_PIXELS = 0.8e6
-_LEAST_SCALE = 0.28
+_LARGE_PAGE_PIXELS = 2.5e6
+_LETTER_PIXELS = (5, 8)
+_FEWEST_LETTERS = 30
+_SAFE_SCALE = 0.3
 _MOST_SCALE = 1.5
 _TILE = 1280
 _OVERLAP = 64
 _GRID = 32
-_IN_LINE = 0.25
+_IN_LINE = -1.1
 _LEAST_SCORE = 0.45
 _GROWTH = 1.6
 
 
 def find_lines(detector: Network, page: Grey) -> list[Floats]:
     """Return the four corners of each line, clockwise from its top left."""
-    scale = min(_MOST_SCALE, max(_LEAST_SCALE, math.sqrt(_PAGE_PIXELS / page.size)))
-    small = _resize(page, scale)
-    chances = _chances(detector, small)
+    small = _resize(page, _fitting_scale(page))
+    odds = _line_odds(detector, small)
     back = np.divide(page.shape, small.shape)[::-1].astype(np.float32)
-    return [corners * back for corners in _outlines(chances)]
+    return [corners * back for corners in _outlines(odds)]
+
+
+def _fitting_scale(page: Grey) -> float:
+    """The detector's cost follows its pixels, so it gets no more than the smaller print needs."""
+    usual = math.sqrt(_PAGE_PIXELS / page.size)
+    height = _letter_height(page)
+    if height is None:
+        return min(_MOST_SCALE, max(usual, _SAFE_SCALE))
+    least, most = (pixels / height for pixels in _LETTER_PIXELS)
+    return min(_MOST_SCALE, max(least, min(usual, most), _SAFE_SCALE / 2))
+
+
+def _letter_height(page: Grey) -> float | None:
+    """How high the smaller letters are, or None if there are too few to tell."""
+    scale = 0.5 if page.size > _LARGE_PAGE_PIXELS else 1
+    _, ink = cv2.threshold(_resize(page, scale), 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
+    blots, _ = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    heights = np.array([cv2.boundingRect(blot)[3] for blot in blots])
+    heights = heights[(heights >= 4) & (heights < 200)]
+    if len(heights) < _FEWEST_LETTERS:
+        return None
+    # Weighed by height, specks and the holes in letters count for little.
+    return float(np.quantile(heights, 0.3, weights=heights, method="inverted_cdf")) / scale
 
 
 def _resize(page: Grey, scale: float) -> Grey:
+    """Averaging is quick only when it halves, so that goes first."""
     rows, columns = (max(1, round(side * scale)) for side in page.shape)
-    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(page, (columns, rows), interpolation=method))
+    while page.shape[0] >= 2 * rows and page.shape[1] >= 2 * columns:
+        page = np.asarray(cv2.resize(page, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    return np.asarray(cv2.resize(page, (columns, rows), interpolation=cv2.INTER_LINEAR))
 
 
-def _chances(detector: Network, page: Grey) -> Floats:
+def _line_odds(detector: Network, page: Grey) -> Floats:
     """Run the detector over tiles, so that its memory does not grow with the page."""
     padded = np.pad(page, [(0, -side % _GRID) for side in page.shape], mode="edge")
-    chances = np.empty(padded.shape, np.float32)
+    odds = np.empty(padded.shape, np.float32)
     for rows, top in _tiles(padded.shape[0]):
         for columns, left in _tiles(padded.shape[1]):
-            chances[rows, columns][top:, left:] = detector.run(padded[rows, columns])[
-                0, top:, left:
-            ]
-    return chances[: page.shape[0], : page.shape[1]]
+            tile = padded[rows, columns]
+            blocks = detector.run(tile).reshape(4, 4, tile.shape[0] // 4, -1)
+            seen = blocks.transpose(2, 0, 3, 1).reshape(tile.shape)
+            odds[rows, columns][top:, left:] = seen[top:, left:]
+    return odds[: page.shape[0], : page.shape[1]]
 
 
 def _tiles(length: int) -> Iterator[tuple[slice, int]]:
@@ -55,14 +83,18 @@ def _tiles(length: int) -> Iterator[tuple[slice, int]]:
         yield slice(start, start + size), _OVERLAP if index else 0
 
 
-def _outlines(chances: Floats) -> Iterator[Floats]:
-    cores = (chances > _IN_LINE).astype(np.uint8)
+def _mean_chance(odds: Floats) -> float:
+    return float((1 / (1 + np.exp(-odds[odds > _IN_LINE]))).mean())
+
+
+def _outlines(odds: Floats) -> Iterator[Floats]:
+    cores = (odds > _IN_LINE).astype(np.uint8)
     contours, _ = cv2.findContours(cores, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     for contour in contours:
         (x, y), (width, height), angle = cv2.minAreaRect(contour)
         left, top, columns, rows = cv2.boundingRect(contour)
         around = np.s_[top : top + rows, left : left + columns]
-        if min(width, height) < 2 or chances[around][cores[around] > 0].mean() < _LEAST_SCORE:
+        if min(width, height) < 2 or _mean_chance(odds[around]) < _LEAST_SCORE:
             continue
         turns = round(angle / 90)
         if turns % 2:

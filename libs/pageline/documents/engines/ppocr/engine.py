@@ -21,7 +21,9 @@ _WIDEST = 2048
 _OVERLAP = 96
 _TALL = 2
 _SURE = 0.9
-_STRETCH = 1.0
+_STROKE_PITCH = 11
+_NARROWEST = 0.6
+_REREAD = 0.0
 
 
 class PPOCR:
@@ -33,11 +35,13 @@ class PPOCR:
 
     def read(self, grey: Image.Image) -> list[Line]:
         page = np.asarray(grey)
-        return [self._read_box(page, corners) for corners in find_lines(self._detector, page)]
+        # The reader is quicker when one width follows its like.
+        boxes = sorted(find_lines(self._detector, page), key=_tallness)
+        return [self._read_box(page, corners) for corners in boxes]
 
     def _read_box(self, page: Grey, corners: Floats) -> Line:
         """A tall box holds one narrow character, or a line that runs down or up the page."""
-        tallness = math.dist(corners[0], corners[3]) / math.dist(corners[0], corners[1])
+        tallness = _tallness(corners)
         turns = (0,) if tallness < _TALL else (0, 1, 3) if tallness < 2 * _TALL else (1, 3)
         readings = []
         for turn in turns:
@@ -48,6 +52,16 @@ class PPOCR:
 
     def _read_line(self, page: Grey, corners: Floats) -> Line:
         strip, to_page = _cut_strip(page, corners)
+        narrow = _squeeze(strip)
+        if narrow is not strip:
+            line = self._read_strip(
+                narrow, Affine(a=strip.shape[1] / narrow.shape[1]).then(to_page)
+            )
+            if min(word.confidence for word in line) >= _REREAD:
+                return line
+        return self._read_strip(strip, to_page)
+
+    def _read_strip(self, strip: Grey, to_page: Affine) -> Line:
         width = strip.shape[1]
         indices, chances = self._alphabet.choose(self._features(strip))
         words = [
@@ -70,11 +84,15 @@ class PPOCR:
         return features
 
 
+def _tallness(corners: Floats) -> float:
+    return math.dist(corners[0], corners[3]) / math.dist(corners[0], corners[1])
+
+
 def _cut_strip(page: Grey, corners: Floats) -> tuple[Grey, Affine]:
     """Return the line at the reader's height, and the map from its pixels to the page's."""
     along, down = corners[1] - corners[0], corners[3] - corners[0]
     length, height = math.hypot(*along), math.hypot(*down)
-    width = max(_STEP, round(_STRETCH * _HEIGHT * length / height))
+    width = max(_STEP, round(_HEIGHT * length / height))
     # Sampling alone would skip the thin strokes of large print.
     fine = max(1, round(height / _HEIGHT))
     steps = np.column_stack([along / width, down / _HEIGHT])
@@ -88,6 +106,17 @@ def _cut_strip(page: Grey, corners: Floats) -> tuple[Grey, Affine]:
     )
     strip = cv2.resize(strip, (width, _HEIGHT), interpolation=cv2.INTER_AREA)
     return np.asarray(strip), Affine(*steps.T.ravel().tolist(), *corners[0].tolist())
+
+
+def _squeeze(strip: Grey) -> Grey:
+    """The reader's cost follows the width, so print with room between its strokes is narrowed."""
+    _, ink = cv2.threshold(strip[18:32:4], 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
+    strokes = np.count_nonzero(np.diff(ink)) / 2 / len(ink)
+    wanted = max(strokes * _STROKE_PITCH + _HEIGHT / 2, _NARROWEST * strip.shape[1])
+    width = math.ceil(wanted / _BUCKET) * _BUCKET
+    if width >= strip.shape[1]:
+        return strip
+    return np.asarray(cv2.resize(strip, (width, _HEIGHT), interpolation=cv2.INTER_AREA))
 
 
 def _spell(

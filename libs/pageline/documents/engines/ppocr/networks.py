@@ -11,6 +11,8 @@ import openvino as ov
 import openvino.opset13 as ops
 from numpy.typing import NDArray
 
+from pageline.documents.engines.ppocr.calibration import draw_sheets, draw_strips
+from pageline.documents.engines.ppocr.quantizing import integers_are_exact, quantize
 from pageline.errors import Reason, RetryError
 
 Grey = NDArray[np.uint8]
@@ -21,12 +23,14 @@ _READER = "PP-OCRv6_rec_small.onnx"
 
 
 class Network:
-    def __init__(self, model: ov.Model) -> None:
+    def __init__(self, model: ov.Model, samples: list[Grey]) -> None:
+        if integers_are_exact():
+            quantize(model, map(_as_input, samples))
         options = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False}
         self._request = ov.Core().compile_model(model, "CPU", options).create_infer_request()
 
     def run(self, grey: Grey) -> Floats:
-        result: Floats = self._request.infer(grey[None, None] / np.float32(127.5) - 1)[0][0]
+        result: Floats = self._request.infer(_as_input(grey))[0][0]
         return result
 
 
@@ -40,19 +44,48 @@ class OutputLayer(NamedTuple):
 
 @functools.cache
 def load_detector() -> Network:
-    """Gives each pixel's chance of lying in the core of a line."""
-    return Network(_read_grey_model(_DETECTOR))
+    """Gives the log-odds that a pixel lies in a line's core, as 16 values to a 4x4 block."""
+    model = _read_grey_model(_DETECTOR)
+    # Its two upsampling layers run several times faster as plain convolutions over the blocks.
+    first, second = _nodes(model, "ConvolutionBackpropData")
+    kernels = (
+        np.einsum("ioyx->yxoi", _weights(first)).reshape(96, 24, 1, 1),
+        np.einsum("ab,cd,iyx->aycxbdi", np.eye(2), np.eye(2), _weights(second)[:, 0]).reshape(
+            16, 96, 1, 1
+        ),
+    )
+    hidden = ops.relu(_convolve(first.input_value(0), kernels[0], np.tile(_biases(first), 4)))
+    odds = _convolve(hidden.output(0), kernels[1], np.tile(_biases(second), 16))
+    return Network(ov.Model([odds], model.get_parameters()), draw_sheets())
 
 
 @functools.cache
 def load_reader() -> tuple[Network, OutputLayer]:
     """The network gives features for every 8 pixels of a line that is 48 pixels high."""
     model = _read_grey_model(_READER)
-    product = [node for node in model.get_ordered_ops() if node.get_type_name() == "MatMul"][-1]
-    (biased,) = (target.get_node() for target in product.output(0).get_target_inputs())
+    product = _nodes(model, "MatMul")[-1]
     characters = model.get_rt_info(["framework", "character"]).astype(str).split("\n")
-    layer = OutputLayer(["", *characters, " "], _weights(product), _weights(biased).ravel())
-    return Network(ov.Model([product.input_value(0)], model.get_parameters())), layer
+    layer = OutputLayer(["", *characters, " "], _weights(product), _biases(product))
+    return Network(ov.Model([product.input_value(0)], model.get_parameters()), draw_strips()), layer
+
+
+def _as_input(grey: Grey) -> Floats:
+    return grey[None, None] / np.float32(127.5) - np.float32(1)
+
+
+def _nodes(model: ov.Model, kind: str) -> list[ov.Node]:
+    return [node for node in model.get_ordered_ops() if node.get_type_name() == kind]
+
+
+def _convolve(source: ov.Output, kernel: Floats, biases: Floats) -> ov.Node:
+    product = ops.convolution(source, kernel.astype(np.float32), [1, 1], [0, 0], [0, 0], [1, 1])
+    return ops.add(product, biases.reshape(1, -1, 1, 1))
+
+
+def _biases(node: ov.Node) -> Floats:
+    while node.get_type_name() != "Add":
+        (node,) = (target.get_node() for target in node.output(0).get_target_inputs())
+    return _weights(node).ravel()
 
 
 def _weights(node: ov.Node) -> Floats:
@@ -71,7 +104,7 @@ def _read_grey_model(name: str) -> ov.Model:
             f"the model {name} is missing or damaged: check the model_dir setting,"
             " or reinstall the rapidocr package",
         ) from None
-    first = next(node for node in model.get_ordered_ops() if node.get_type_name() == "Convolution")
+    first = _nodes(model, "Convolution")[0]
     summed = ops.constant(_weights(first).sum(axis=1, keepdims=True))
     first.input(1).replace_source_output(summed.output(0))
     (pixels,) = model.get_parameters()

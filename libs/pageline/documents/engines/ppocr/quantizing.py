@@ -1,0 +1,85 @@
+"""Rewrite a network's 1x1 convolutions, which are most of its work, in 8-bit integers.
+
+This takes a fraction of a second, so each worker does it as it starts and nothing is cached.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import openvino as ov
+import openvino.opset13 as ops
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+_FEWEST_CHANNELS = 48
+_HEADROOM = 1.2
+_SMOOTH = 0.5
+_EXACT = {
+    "INFERENCE_NUM_THREADS": 1,
+    "INFERENCE_PRECISION_HINT": "f32",
+    "ENABLE_CPU_PINNING": False,
+}
+
+
+def integers_are_exact() -> bool:
+    """Without VNNI or AMX, a processor clips sums of 8-bit products. So try the largest."""
+    channels = 64
+    ones = np.ones((1, channels, 8, 8), np.float32)
+    pixels = ops.parameter(ones.shape, np.float32)
+    weights = np.ones((channels, channels, 1, 1), np.float32)
+    product = _integer_convolution(
+        pixels.output(0), weights, 0 * ones[0, :, 0, 0], ones[0, :, 0, 0]
+    )
+    result = ov.Core().compile_model(ov.Model([product], [pixels]), "CPU", _EXACT)(ones)[0]
+    return bool(np.allclose(result, channels, rtol=0.01))
+
+
+def quantize(model: ov.Model, samples: Iterable[Floats]) -> None:
+    convolutions = [node for node in model.get_ordered_ops() if _is_worth_it(node)]
+    inputs = [node.input_value(0) for node in convolutions]
+    probe = ov.Core().compile_model(ov.Model(inputs, model.get_parameters()), "CPU", _EXACT)
+    request = probe.create_infer_request()
+    seen = [
+        [
+            (value.min(axis=(0, 2, 3)), value.max(axis=(0, 2, 3)))
+            for value in request.infer(sample, share_outputs=True).to_tuple()
+        ]
+        for sample in samples
+    ]
+    for node, ranges in zip(convolutions, zip(*seen, strict=True), strict=True):
+        low, high = np.min(ranges, axis=(0, 1)), np.max(ranges, axis=(0, 1))
+        # A channel that the samples hardly stirred still gets room, as other print may stir it.
+        span = np.maximum(high - low, 1e-3 * (high - low).max() + 1e-6)
+        room = _HEADROOM * span**_SMOOTH * span.max() ** (1 - _SMOOTH)
+        low = np.maximum(
+            low - (room - span) / 2, low.min() * _HEADROOM if low.min() <= 0 else -np.inf
+        )
+        weights = node.input_value(1).get_node().get_data()
+        node.output(0).replace(
+            _integer_convolution(node.input_value(0), weights, low, room).output(0)
+        )
+
+
+def _is_worth_it(node: ov.Node) -> bool:
+    if node.get_type_name() != "Convolution":
+        return False
+    outputs, channels, *kernel = node.input_value(1).get_shape()
+    pooled = node.input_value(0).get_partial_shape()[3].is_static
+    return kernel == [1, 1] and min(outputs, channels) >= _FEWEST_CHANNELS and not pooled
+
+
+def _integer_convolution(source: ov.Output, weights: Floats, low: Floats, room: Floats) -> ov.Node:
+    """Each input channel gets a range of its own, which the weights and the bias then undo."""
+    step = (room / 255).reshape(1, -1, 1, 1)
+    # Zero must fall on a level, since most values lie near it.
+    start = np.round(low.reshape(step.shape) / step) * step
+    levels = ops.fake_quantize(
+        source, start, start + 255 * step, np.float32(0), np.float32(255), 256
+    )
+    scaled = weights * step
+    unit = np.abs(scaled).max(axis=1, keepdims=True).clip(1e-20) / 127
+    whole = np.round(scaled / unit)
+    kernel = ops.multiply(ops.convert(ops.constant(whole.astype(np.int8)), "f32"), unit)
+    product = ops.convolution(levels, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
+    return ops.add(product, (whole * unit * start / step).sum(axis=1).reshape(1, -1, 1, 1))
