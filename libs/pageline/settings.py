@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import DirectoryPath, Field, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
     PydanticBaseSettingsSource,
@@ -43,6 +43,7 @@ class Settings(BaseSettings):
     max_page_megapixels: int = Field(default=Limits().max_page_megapixels, ge=1)
 
     workers: int = Field(default=os.cpu_count() or 1, ge=1)
+    model_dir: DirectoryPath | None = None
     worker_timeout_seconds: float = Field(default=300, gt=0)
     worker_memory_bytes: int = Field(default=4096 * MIB, ge=256 * MIB)
 

@@ -21,7 +21,7 @@ import click
     multiple=True,
     help="A language code, such as eng or deu. Repeatable.",
 )
-@click.option("--engine", help="The OCR engine. By default the languages decide.")
+@click.option("--engine", help="ppocr or tesseract. By default the languages decide.")
 def convert(
     files: tuple[Path, ...], out: Path, languages: tuple[str, ...], engine: str | None
 ) -> None:

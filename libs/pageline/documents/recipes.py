@@ -18,11 +18,11 @@ _LANGUAGE_CODES = """
 LANGUAGES = frozenset(_LANGUAGE_CODES.split())
 
 HAN_LANGUAGES = frozenset({"chi_sim", "chi_tra", "jpn"})
-# Vietnamese and Yoruba are absent, since the model lacks some of their letters.
+# Tongan, Vietnamese and Yoruba are absent, since the model lacks some of their letters.
 _LATIN_CODES = """
     afr aze bos bre cat ceb ces cos cym dan deu eng epo est eus fao fil fin fra fry gla gle glg hat
     hrv hun ind isl ita jav kmr lat lav lit ltz mlt mri msa nld nor oci pol por que ron slk slv spa
-    sqi srp_latn sun swa swe ton tur uzb
+    sqi srp_latn sun swa swe tur uzb
 """
 PPOCR_LANGUAGES = HAN_LANGUAGES | frozenset(_LATIN_CODES.split())
 

@@ -37,6 +37,7 @@ class DocumentWorkers:
             memory_bytes=settings.worker_memory_bytes,
             scratch=scratch,
             niceness=niceness,
+            variables={"PAGELINE_MODEL_DIR": str(settings.model_dir or "")},
             warm_up=WARM_UPS[warm] if warm else None,
         )
 

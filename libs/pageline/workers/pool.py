@@ -3,7 +3,7 @@
 import asyncio
 import errno
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import ParamSpec, Self, TypeVar, cast
@@ -35,12 +35,13 @@ class WorkerPool:
         memory_bytes: int,
         scratch: Path,
         niceness: int = 0,
+        variables: Mapping[str, str] | None = None,
         warm_up: Call | None = None,
     ) -> None:
         self._size = size
         self._timeout = timeout
         self._scratch = scratch
-        self._spawn = partial(WorkerProcess, scratch, memory_bytes, niceness)
+        self._spawn = partial(WorkerProcess, scratch, memory_bytes, niceness, dict(variables or {}))
         self._warm_up = frame(warm_up or os.getpid)
         self._turns = asyncio.Semaphore(size)
         self._idle: list[WorkerProcess] = []

@@ -37,7 +37,9 @@ class GoneError(Exception):
 class WorkerProcess:
     """A fresh interpreter in a session of its own, which a terminal's Ctrl-C does not reach."""
 
-    def __init__(self, scratch: Path, memory_bytes: int, niceness: int) -> None:
+    def __init__(
+        self, scratch: Path, memory_bytes: int, niceness: int, variables: dict[str, str]
+    ) -> None:
         self._folder = tempfile.mkdtemp(prefix="worker-", dir=scratch.absolute())
         self._channel, theirs = socket.socketpair()
         self._channel.setblocking(False)
@@ -53,7 +55,7 @@ class WorkerProcess:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                env=environment | FIXED | own,
+                env=environment | FIXED | variables | own,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )

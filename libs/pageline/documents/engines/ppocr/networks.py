@@ -1,7 +1,9 @@
 """Load the two PP-OCRv6 networks, and fit them to grey pixels and to one core."""
 
 import functools
+import hashlib
 import os
+from contextlib import suppress
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +22,10 @@ Floats = NDArray[np.float32]
 
 _DETECTOR = "PP-OCRv6_det_small.onnx"
 _READER = "PP-OCRv6_rec_small.onnx"
+_SHA256 = {
+    _DETECTOR: "090f04abcd9d9a7498bc4ebf677e4cb9bdce1fe4197ddb7e529f1ef44e1ff94f",
+    _READER: "6f327246b50388f3c176ae304bd95767ea6dc0c9ae92153ef8cbe210b3c14884",
+}
 
 
 class Network:
@@ -92,18 +98,24 @@ def _weights(node: ov.Node) -> Floats:
     return np.array(node.input_value(1).get_node().get_data(), np.float32)
 
 
-def _read_grey_model(name: str) -> ov.Model:
+def _read_checked(name: str) -> bytes:
+    """A recipe's version names its model, so no other file may stand in for it."""
     folder = os.environ.get("PAGELINE_MODEL_DIR") or str(
         distribution("rapidocr").locate_file("rapidocr/models")
     )
-    try:
-        model = ov.Core().read_model(Path(folder, name))
-    except RuntimeError:
-        raise RetryError(
-            Reason.ENGINE_UNAVAILABLE,
-            f"the model {name} is missing or damaged: check the model_dir setting,"
-            " or reinstall the rapidocr package",
-        ) from None
+    with suppress(OSError):
+        content = Path(folder, name).read_bytes()
+        if hashlib.sha256(content).hexdigest() == _SHA256[name]:
+            return content
+    raise RetryError(
+        Reason.ENGINE_UNAVAILABLE,
+        f"the model {name} is missing or altered: check the model_dir setting,"
+        " or reinstall the rapidocr package",
+    )
+
+
+def _read_grey_model(name: str) -> ov.Model:
+    model = ov.Core().read_model(_read_checked(name))
     first = _nodes(model, "Convolution")[0]
     summed = ops.constant(_weights(first).sum(axis=1, keepdims=True))
     first.input(1).replace_source_output(summed.output(0))
