@@ -38,6 +38,20 @@ def test_a_table_is_read_by_row():
     assert texts(prices + items) == [f"one box of blue gloves {n}.50" for n in range(12)]
 
 
+def test_rows_hold_on_a_receipt_whose_slope_drifts():
+    rows = [(14 * n, (n - 15) / 4) for n in range(30)]
+    items = [line("one box of gloves", 0, y, angle) for y, angle in rows]
+    prices = [line(f"{y}.50", 300, y, angle) for y, angle in rows]
+    assert texts(prices + items) == [f"one box of gloves {y}.50" for y, _ in rows]
+
+
+def test_a_digit_that_faces_the_wrong_way_stays_in_its_row_but_a_margin_note_does_not():
+    digit = (Word("3", (210, 0, 210, 10, 200, 10, 200, 0)),)
+    rows = [line("one box of gloves", 0, 0), line("one roll of tape", 0, 14)]
+    read = texts([line("Filed today", 0, -300, 90), digit, *rows])
+    assert read == ["one box of gloves 3", "one roll of tape", "Filed today"]
+
+
 def test_a_right_to_left_row_starts_at_the_right():
     assert texts([line("עולם", 0, 0), line("שלום", 100, 0)]) == ["שלום עולם"]
 

@@ -1,9 +1,11 @@
 """Put lines in reading order: column by column in running text, row by row everywhere else."""
 
+import bisect
+import math
 import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pageline.documents.characters import is_right_to_left
 from pageline.documents.model import Line, Word
@@ -14,6 +16,11 @@ _RUN_GAP = 1.0
 _PROSE_WORDS = 4
 _COLUMN_LINES = 5
 _SAME_DIRECTION_DEGREES = 8
+_STRAY_LETTERS = 2
+_STRAY_WORD_LETTERS = 8
+_GUIDE_HEIGHTS = 5
+"""A run this many times as long as it is high shows the true slope of its row."""
+_GUIDES_EACH_SIDE = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +33,7 @@ class _Run:
     right: float
     bottom: float
     is_prose: bool
+    slope: float
 
     @property
     def middle(self) -> float:
@@ -41,7 +49,7 @@ def arrange(lines: Iterable[Line]) -> tuple[Line, ...]:
     arranged: list[Line] = []
     for angle, group in _by_direction([line for line in lines if line]):
         runs = [run for line in group for run in _runs(line, angle)]
-        for block in _blocks(runs):
+        for block in _blocks(_uncurled(runs)):
             arranged.extend(_rows(block))
     return tuple(arranged)
 
@@ -52,10 +60,19 @@ def _by_direction(lines: list[Line]) -> Iterator[tuple[float, list[Line]]]:
         commonest = statistics.mode(round(angle) for angle, line in rest for _ in line)
         offsets = [(angle - commonest + 180) % 360 - 180 for angle, _ in rest]
         near = [i for i, offset in enumerate(offsets) if abs(offset) <= _SAME_DIRECTION_DEGREES]
-        yield commonest + statistics.median(offsets[i] for i in near), [rest[i][1] for i in near]
-        rest = [
-            rest[i] for i, offset in enumerate(offsets) if abs(offset) > _SAME_DIRECTION_DEGREES
-        ]
+        angle = commonest + statistics.median(offsets[i] for i in near)
+        joins = [_joins(line, offset) for (_, line), offset in zip(rest, offsets, strict=True)]
+        yield angle, [line for (_, line), joined in zip(rest, joins, strict=True) if joined]
+        rest = [other for other, joined in zip(rest, joins, strict=True) if not joined]
+
+
+def _joins(line: Line, offset: float) -> bool:
+    """An engine cannot tell which way a digit faces, nor which way up a short word is."""
+    if abs(offset) <= _SAME_DIRECTION_DEGREES:
+        return True
+    letters = sum(len(word.text) for word in line)
+    alongside = abs(math.sin(math.radians(offset))) < 0.5
+    return not line[0].typed and letters <= (_STRAY_WORD_LETTERS if alongside else _STRAY_LETTERS)
 
 
 def _runs(line: Line, angle: float) -> Iterator[_Run]:
@@ -65,7 +82,7 @@ def _runs(line: Line, angle: float) -> Iterator[_Run]:
     start = 0
     for end in range(1, len(line) + 1):
         if end == len(line) or _gap(boxes[end - 1], boxes[end]) > widest_gap:
-            yield _run(line[start:end], boxes[start:end])
+            yield _run(line[start:end], boxes[start:end], angle)
             start = end
 
 
@@ -73,11 +90,30 @@ def _gap(one: Box, other: Box) -> float:
     return max(other.left - one.right, one.left - other.right)
 
 
-def _run(words: Line, boxes: list[Box]) -> _Run:
+def _run(words: Line, boxes: list[Box], angle: float) -> _Run:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     spelled = sum(word.text[0].isalpha() for word in words)
     top, bottom = statistics.median_low(tops), statistics.median_high(bottoms)
-    return _Run(words, min(lefts), top, max(rights), bottom, spelled >= _PROSE_WORDS)
+    slope = math.tan(math.radians(direction(words[0].quad) - angle))
+    return _Run(words, min(lefts), top, max(rights), bottom, spelled >= _PROSE_WORDS, slope)
+
+
+def _uncurled(runs: list[_Run]) -> list[_Run]:
+    """Level each run by the slope of the long runs near it, which drifts down a curled page."""
+    guides = [run for run in runs if run.right - run.left > _GUIDE_HEIGHTS * run.height]
+    if len(guides) < _GUIDES_EACH_SIDE:
+        return runs
+    guides.sort(key=lambda run: run.middle)
+    centre = statistics.median(run.left + run.right for run in guides) / 2
+
+    def level(run: _Run) -> _Run:
+        at = bisect.bisect(guides, run.middle, key=lambda guide: guide.middle)
+        near = guides[max(0, at - _GUIDES_EACH_SIDE) : at + _GUIDES_EACH_SIDE]
+        slope = statistics.median(guide.slope for guide in near)
+        drop = slope * ((run.left + run.right) / 2 - centre)
+        return replace(run, top=run.top - drop, bottom=run.bottom - drop)
+
+    return [level(run) for run in runs]
 
 
 def _blocks(runs: list[_Run]) -> Iterator[list[_Run]]:
