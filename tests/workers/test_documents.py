@@ -6,6 +6,7 @@ import pytest
 
 from pageline.documents.recipes import choose_recipe
 from pageline.documents.samples import draw_page
+from pageline.errors import RetryError
 from pageline.settings import Settings
 from pageline.workers.documents import DocumentWorkers
 
@@ -17,6 +18,16 @@ async def test_a_pool_warmed_for_one_step_runs_any(tmp_path, warm):
     async with DocumentWorkers(Settings(), tmp_path / "s", size=1, warm=warm) as workers:
         page = await workers.recognize_page(await workers.prepare_page(source, 1, recipe), recipe)
     assert [word.text for line in page.lines for word in line] == ["Invoice", "total"]
+
+
+@pytest.mark.parametrize("content", [None, b"another model"])
+async def test_a_missing_or_altered_model_in_the_named_folder_stops_the_start(tmp_path, content):
+    if content:
+        (tmp_path / "PP-OCRv6_det_small.onnx").write_bytes(content)
+    settings = Settings(model_dir=tmp_path)
+    with pytest.raises(RetryError, match=r"det_small.onnx is missing or altered.*model_dir"):
+        async with DocumentWorkers(settings, tmp_path / "s", size=1, warm="recognize"):
+            pass
 
 
 def is_held_by_a_child(file):

@@ -8,17 +8,18 @@ import numpy as np
 
 from pageline.documents.engines.ppocr.networks import Floats, Grey, Network
 
-_PAGE_PIXELS = 0.8e6
+_PAGE_PIXELS = 0.5e6
 _LARGE_PAGE_PIXELS = 2.5e6
 _LETTER_PIXELS = (5, 8)
 _FEWEST_LETTERS = 30
 _SAFE_SCALE = 0.3
 _MOST_SCALE = 1.5
-_TILE = 1280
+_TILE = 1024
 _OVERLAP = 64
-_GRID = 32
+_GRID = 64
 _IN_LINE = -1.1
-_LEAST_SCORE = 0.45
+_LEAST_CHANCE = 0.45
+_LEAST_CONTRAST = 16
 _GROWTH = 1.6
 
 
@@ -27,7 +28,7 @@ def find_lines(detector: Network, page: Grey) -> list[Floats]:
     small = _resize(page, _fitting_scale(page))
     odds = _line_odds(detector, small)
     back = np.divide(page.shape, small.shape)[::-1].astype(np.float32)
-    return [corners * back for corners in _outlines(odds)]
+    return [corners * back for corners in _outlines(odds, small)]
 
 
 def _fitting_scale(page: Grey) -> float:
@@ -64,10 +65,12 @@ def _resize(page: Grey, scale: float) -> Grey:
 def _line_odds(detector: Network, page: Grey) -> Floats:
     """Run the detector over tiles, so that its memory does not grow with the page."""
     padded = np.pad(page, [(0, -side % _GRID) for side in page.shape], mode="edge")
-    odds = np.empty(padded.shape, np.float32)
+    odds = np.full(padded.shape, -np.inf, np.float32)
     for rows, top in _tiles(padded.shape[0]):
         for columns, left in _tiles(padded.shape[1]):
             tile = padded[rows, columns]
+            if np.ptp(tile) < _LEAST_CONTRAST:
+                continue
             blocks = detector.run(tile).reshape(4, 4, tile.shape[0] // 4, -1)
             seen = blocks.transpose(2, 0, 3, 1).reshape(tile.shape)
             odds[rows, columns][top:, left:] = seen[top:, left:]
@@ -83,18 +86,23 @@ def _tiles(length: int) -> Iterator[tuple[slice, int]]:
         yield slice(start, start + size), _OVERLAP if index else 0
 
 
-def _mean_chance(odds: Floats) -> float:
-    return float((1 / (1 + np.exp(-odds[odds > _IN_LINE]))).mean())
+def _holds_print(odds: Floats, pixels: Grey) -> bool:
+    """Given empty paper, the detector imagines lines along its edges."""
+    core = odds > _IN_LINE
+    chance = (1 / (1 + np.exp(-odds[core]))).mean()
+    return bool(chance >= _LEAST_CHANCE and np.ptp(pixels[core]) >= _LEAST_CONTRAST)
 
 
-def _outlines(odds: Floats) -> Iterator[Floats]:
+def _outlines(odds: Floats, page: Grey) -> Iterator[Floats]:
     cores = (odds > _IN_LINE).astype(np.uint8)
     contours, _ = cv2.findContours(cores, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     for contour in contours:
+        if cv2.contourArea(contour, oriented=True) > 0:  # A hole in a core.
+            continue
         (x, y), (width, height), angle = cv2.minAreaRect(contour)
         left, top, columns, rows = cv2.boundingRect(contour)
         around = np.s_[top : top + rows, left : left + columns]
-        if min(width, height) < 2 or _mean_chance(odds[around]) < _LEAST_SCORE:
+        if min(width, height) < 2 or not _holds_print(odds[around], page[around]):
             continue
         turns = round(angle / 90)
         if turns % 2:

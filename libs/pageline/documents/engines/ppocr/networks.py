@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import platform
 from contextlib import suppress
 from importlib.metadata import distribution
 from pathlib import Path
@@ -14,7 +15,12 @@ import openvino.opset13 as ops
 from numpy.typing import NDArray
 
 from pageline.documents.engines.ppocr.calibration import draw_sheets, draw_strips
-from pageline.documents.engines.ppocr.quantizing import integers_are_exact, quantize
+from pageline.documents.engines.ppocr.quantizing import (
+    ONE_CORE,
+    ONE_CORE_IN_FLOAT,
+    integers_are_exact,
+    quantize,
+)
 from pageline.errors import Reason, RetryError
 
 Grey = NDArray[np.uint8]
@@ -30,9 +36,12 @@ _SHA256 = {
 
 class Network:
     def __init__(self, model: ov.Model, samples: list[Grey]) -> None:
-        if integers_are_exact():
+        if platform.machine() == "x86_64" and integers_are_exact():
+            # The other layers run in bfloat16 where the processor has it.
             quantize(model, map(_as_input, samples))
-        options = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False}
+            options = ONE_CORE
+        else:
+            options = ONE_CORE_IN_FLOAT
         self._request = ov.Core().compile_model(model, "CPU", options).create_infer_request()
 
     def run(self, grey: Grey) -> Floats:

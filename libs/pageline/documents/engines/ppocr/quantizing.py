@@ -14,12 +14,9 @@ Floats = NDArray[np.float32]
 
 _FEWEST_CHANNELS = 48
 _HEADROOM = 1.2
-_SMOOTH = 0.5
-_EXACT = {
-    "INFERENCE_NUM_THREADS": 1,
-    "INFERENCE_PRECISION_HINT": "f32",
-    "ENABLE_CPU_PINNING": False,
-}
+
+ONE_CORE = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False}
+ONE_CORE_IN_FLOAT = {**ONE_CORE, "INFERENCE_PRECISION_HINT": "f32"}
 
 
 def integers_are_exact() -> bool:
@@ -31,14 +28,18 @@ def integers_are_exact() -> bool:
     product = _integer_convolution(
         pixels.output(0), weights, 0 * ones[0, :, 0, 0], ones[0, :, 0, 0]
     )
-    result = ov.Core().compile_model(ov.Model([product], [pixels]), "CPU", _EXACT)(ones)[0]
+    result = ov.Core().compile_model(ov.Model([product], [pixels]), "CPU", ONE_CORE_IN_FLOAT)(ones)[
+        0
+    ]
     return bool(np.allclose(result, channels, rtol=0.01))
 
 
 def quantize(model: ov.Model, samples: Iterable[Floats]) -> None:
     convolutions = [node for node in model.get_ordered_ops() if _is_worth_it(node)]
     inputs = [node.input_value(0) for node in convolutions]
-    probe = ov.Core().compile_model(ov.Model(inputs, model.get_parameters()), "CPU", _EXACT)
+    probe = ov.Core().compile_model(
+        ov.Model(inputs, model.get_parameters()), "CPU", ONE_CORE_IN_FLOAT
+    )
     request = probe.create_infer_request()
     seen = [
         [
@@ -51,10 +52,8 @@ def quantize(model: ov.Model, samples: Iterable[Floats]) -> None:
         low, high = np.min(ranges, axis=(0, 1)), np.max(ranges, axis=(0, 1))
         # A channel that the samples hardly stirred still gets room, as other print may stir it.
         span = np.maximum(high - low, 1e-3 * (high - low).max() + 1e-6)
-        room = _HEADROOM * span**_SMOOTH * span.max() ** (1 - _SMOOTH)
-        low = np.maximum(
-            low - (room - span) / 2, low.min() * _HEADROOM if low.min() <= 0 else -np.inf
-        )
+        room = _HEADROOM * np.sqrt(span * span.max())
+        low = np.maximum(low - (room - span) / 2, _HEADROOM * min(0, low.min()))
         weights = node.input_value(1).get_node().get_data()
         node.output(0).replace(
             _integer_convolution(node.input_value(0), weights, low, room).output(0)

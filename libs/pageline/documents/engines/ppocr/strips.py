@@ -1,0 +1,84 @@
+"""Cut a line out of its page, at the height and at one of the widths that the reader takes."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pageline.documents.engines.ppocr.networks import Floats, Grey
+from pageline.documents.quads import Affine
+
+HEIGHT = 48
+WIDTHS = (
+    48,
+    80,
+    112,
+    144,
+    184,
+    232,
+    288,
+    352,
+    424,
+    504,
+    592,
+    688,
+    800,
+    928,
+    1072,
+    1232,
+    1408,
+    1616,
+    1840,
+    2048,
+)
+"""The reader runs at few widths, since each new one costs time and memory."""
+
+_STROKE_PITCH = 10.5
+_NARROWEST = 0.55
+
+
+class Strip(NamedTuple):
+    pixels: Grey
+    to_page: Affine
+
+    @property
+    def width(self) -> int:
+        return int(self.pixels.shape[1])
+
+
+def fitting_width(least: float) -> int:
+    return next((width for width in WIDTHS if width >= least), math.ceil(least))
+
+
+def cut_strip(page: Grey, corners: Floats) -> Strip:
+    along, down = corners[1] - corners[0], corners[3] - corners[0]
+    pixels = _straighten(page, corners[0], along, down)
+    width = min(pixels.shape[1], fitting_width(_needed_width(pixels)))
+    return Strip(
+        np.asarray(cv2.resize(pixels, (width, HEIGHT), interpolation=cv2.INTER_LINEAR)),
+        Affine(*np.concatenate([along / width, down / HEIGHT, corners[0]]).tolist()),
+    )
+
+
+def _straighten(page: Grey, origin: Floats, along: Floats, down: Floats) -> Grey:
+    length, height = math.hypot(*along), math.hypot(*down)
+    width = max(8, round(HEIGHT * length / height))
+    # Sampling alone would skip the thin strokes of large print.
+    fine = max(1, round(height / HEIGHT))
+    steps = np.column_stack([along / width, down / HEIGHT]) / fine
+    pixels = cv2.warpAffine(
+        page,
+        np.column_stack([steps, origin + steps.sum(axis=1) / 2 - 0.5]),
+        (width * fine, HEIGHT * fine),
+        flags=cv2.WARP_INVERSE_MAP | (cv2.INTER_CUBIC if height < HEIGHT else cv2.INTER_LINEAR),
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return np.asarray(cv2.resize(pixels, (width, HEIGHT), interpolation=cv2.INTER_AREA))
+
+
+def _needed_width(pixels: Grey) -> float:
+    """Cost follows width, and print with room between its strokes reads as well when narrowed."""
+    _, ink = cv2.threshold(pixels[18:32:4], 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
+    strokes = np.count_nonzero(np.diff(ink)) / 2 / len(ink)
+    return float(max(strokes * _STROKE_PITCH + HEIGHT / 2, _NARROWEST * pixels.shape[1]))
