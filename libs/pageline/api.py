@@ -22,6 +22,7 @@ class FailureStatus:
     reason: str
     attempts: int
     next_run_at: datetime | None
+    detail: str
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,12 @@ class Submission(JobStatus):
 
 
 @dataclass(frozen=True)
-class NewMerchant:
+class MerchantSettings:
     name: str
     languages: tuple[str, ...] = ("eng",)
     engine: str | None = None
+    min_confidence: float | None = None
+    required_patterns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

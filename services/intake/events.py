@@ -1,8 +1,11 @@
 """The way in over Kafka: each intake event gets one outcome, recorded under its own id."""
 
+import asyncio
+import logging
 import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
+from weakref import WeakValueDictionary
 
 import msgspec
 from msgspec.structs import replace
@@ -28,17 +31,14 @@ from pageline.stream.cluster import Record
 from pageline.stream.codec import UndecodableError, decode
 from pageline.stream.topics import Message
 
-
-class Answer(msgspec.Struct, frozen=True):
-    receipt: Receipt
-    request: str
-    """A keyed hash of what the event asked for, to tell a repeat from a reused id."""
+log = logging.getLogger(__name__)
 
 
 class IntakeEvents:
     def __init__(self, runtime: Runtime, admissions: Admissions) -> None:
         self._runtime = runtime
         self._admissions = admissions
+        self._in_hand: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def handle(self, record: Record) -> Sequence[Message]:
         try:
@@ -46,9 +46,10 @@ class IntakeEvents:
         except UndecodableError:
             return _tell_ledger(_refusal(record, None, Reason.MALFORMED_EVENT))
         try:
-            return _tell_ledger(await self._answer(record, event))
+            receipt = await self._answer(record, event)
         except JobError as error:
-            return _tell_ledger(_refusal(record, event, error.reason))
+            receipt = _refusal(record, event, error.reason)
+        return _tell_ledger(receipt, repeated=receipt.position != _position(record))
 
     async def give_up(self, record: Record) -> Sequence[Message]:
         event = None
@@ -61,23 +62,24 @@ class IntakeEvents:
         check_identifier("merchant", event.merchant, MERCHANT)
         derive_id = self._runtime.vault.derive_id
         claim_id = derive_id("event", event.merchant, event.event_id)
-        request = derive_id("request", event.object_key, event.sha256.lower())
-        stored = await self._admissions.claimed(event.merchant, claim_id)
-        if fresh := stored is None:
-            answer = Answer(await self._decide(record, event, claim_id), request)
-            stored = await self._admissions.claim(
-                event.merchant, claim_id, msgspec.json.encode(answer)
-            )
-        assert stored is not None
-        answer = msgspec.json.decode(stored, type=Answer)
-        if answer.request != request:
-            raise RejectError(Reason.CONFLICT)
-        # Only while this very record is in hand: by a later repeat, the name may be in use again.
-        in_hand = fresh or answer.receipt.position == _position(record)
-        if answer.receipt.outcome is not Outcome.REFUSED and in_hand:
-            with suppress(AccessDeniedError):  # an inbox that we may only read stops nothing
+        request = derive_id("request", event.object_key, event.sha256.lower()).encode()
+        claims, answer_id = self._admissions, f"{claim_id}-answer"
+        async with self._in_hand.setdefault(claim_id, asyncio.Lock()):
+            # Before anything is taken in, so that an event refused for its id makes no job.
+            if await claims.claim(event.merchant, claim_id, request) != request:
+                raise RejectError(Reason.CONFLICT)
+            stored = await claims.claimed(event.merchant, answer_id)
+            if stored is None:
+                answer = msgspec.json.encode(await self._decide(record, event, claim_id))
+                stored = await claims.claim(event.merchant, answer_id, answer)
+        receipt = msgspec.json.decode(stored, type=Receipt)
+        # Not for a later repeat: by then the name may be in use again.
+        if receipt.outcome is not Outcome.REFUSED and receipt.position == _position(record):
+            try:
                 await self._runtime.store.delete(event.object_key)
-        return answer.receipt
+            except AccessDeniedError:
+                log.warning("inbox_object_not_removed", extra={"merchant": event.merchant})
+        return receipt
 
     async def _decide(self, record: Record, event: IntakeEvent, claim_id: str) -> Receipt:
         try:
@@ -152,6 +154,6 @@ def _if_well_formed(value: str, form: re.Pattern[str]) -> str | None:
     return value if form.fullmatch(value) else None
 
 
-def _tell_ledger(receipt: Receipt) -> list[Message]:
-    answered = Answered(receipt, replayed=False)
+def _tell_ledger(receipt: Receipt, *, repeated: bool = False) -> list[Message]:
+    answered = Answered(receipt, repeated)
     return [Fact(receipt.merchant or "", receipt.job_id or "", 0, now(), answered)]

@@ -91,7 +91,7 @@ class Book:
     def _answer(self, answered: Answered) -> None:
         receipt = answered.receipt
         self._messages.append(receipt)
-        if receipt.outcome is Outcome.REFUSED and receipt.reason and not answered.replayed:
+        if receipt.outcome is Outcome.REFUSED and receipt.reason and not answered.repeated:
             self._messages.append(
                 DeadLetter(
                     merchant=receipt.merchant,

@@ -84,7 +84,7 @@ def run_clock(job: Job, elapsed_ms: int) -> Job:
 def check_clock(job: Job, now: datetime, policy: Policy) -> Job:
     """End a job that is past its deadline, and make silent tasks due again."""
     clock_ms = job.progress.clock_ms
-    if job.started_at and not job.state.ended and clock_ms > 1000 * policy.deadline_seconds:
+    if job.started_at and not job.state.ended and policy.is_overdue(clock_ms, job.pages_done):
         work = [lease for lease in job.progress.leases if lease.stage is not Stage.CLEANUP]
         stage, attempts = (work[0].stage, work[0].attempt) if work else (Stage.PREPROCESSING, 1)
         reason = Reason.DEADLINE_EXCEEDED

@@ -134,7 +134,9 @@ def _failed(job: Job, fact: Fact, failed: Failed, policy: Policy) -> Job:
     if not lease or lease.attempt != failed.attempt:
         return job
     at = _in_order(job, fact.at)
-    failure = Failure(failed.stage, failed.failure_class, failed.reason, failed.attempt, at)
+    failure = Failure(
+        failed.stage, failed.failure_class, failed.reason, failed.attempt, at, detail=failed.detail
+    )
     seconds = policy.seconds_until_retry(failed, job.job_id)
     if seconds is None:
         return give_up(_start(job, fact), failure)

@@ -8,6 +8,8 @@ from pageline.jobs.facts import Failed
 from pageline.jobs.model import FailureClass, Stage
 from pageline.settings import Settings
 
+_PAGES_PER_DEADLINE = 500
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -34,6 +36,10 @@ class Policy:
         # Seeded, so that folding the same fact again gives the same state.
         jitter = random.Random(f"{job_id}/{failed.first_page}/{failed.attempt}")
         return jitter.uniform(ceiling / 2, ceiling)
+
+    def is_overdue(self, clock_ms: int, pages_done: int) -> bool:
+        """Finished pages earn more time, so that a long job that is getting on is no straggler."""
+        return clock_ms > 1000 * self.deadline_seconds * (1 + pages_done / _PAGES_PER_DEADLINE)
 
     def has_gone_silent(self, waited_ms: int, resends: int) -> bool:
         return bool(waited_ms >= 1000 * self.silence_seconds * 2 ** min(resends, 6))

@@ -1,29 +1,39 @@
 """Apply the output rules to a whole job."""
 
-import asyncio
 from functools import partial
 
-from pageline.documents.artifacts import read_pages
-from pageline.documents.validation import validate_pages
 from pageline.errors import Reason, ReviewError
 from pageline.jobs.facts import Validated
 from pageline.jobs.model import Stage
 from pageline.jobs.tasks import Task
 from pageline.runtime import Runtime
+from pageline.services.validation.check import check_pages
 from pageline.stages.files import task_folder
 from pageline.stages.handling import Done, pass_on, serve_stage
 from pageline.stages.objects import EpochObjects
 from pageline.storage import layout
+from pageline.workers.pool import WorkerPool
 
 
 async def run(runtime: Runtime) -> None:
-    await serve_stage(runtime, Stage.VALIDATION, partial(validate, runtime))
+    settings = runtime.settings
+    # In a child, because a merchant's pattern can take for ever on the wrong text.
+    async with WorkerPool(
+        2,
+        timeout=settings.worker_timeout_seconds,
+        memory_bytes=settings.worker_memory_bytes,
+        scratch=runtime.scratch,
+    ) as pool:
+        await serve_stage(runtime, Stage.VALIDATION, partial(validate, runtime, pool))
 
 
-async def validate(runtime: Runtime, task: Task, objects: EpochObjects) -> Done:
+async def validate(runtime: Runtime, pool: WorkerPool, task: Task, objects: EpochObjects) -> Done:
+    merchant = await runtime.config.merchant(task.merchant)
+    if merchant is None:
+        raise ReviewError(Reason.UNKNOWN_MERCHANT)
     if (await objects.box.digest(layout.SOURCE)).sha256 != task.source_sha256:
         raise ReviewError(Reason.OBJECT_DAMAGED)
     with task_folder(runtime.scratch) as folder:
         await objects.download_pages(folder / "pages")
-        await asyncio.to_thread(validate_pages, read_pages(folder / "pages"), task.page_count or 0)
+        await pool.call(check_pages, folder / "pages", task.page_count or 0, merchant.rules)
     return Done(Validated(), [pass_on(task, Stage.PUBLISHER)])

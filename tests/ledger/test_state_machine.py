@@ -146,3 +146,14 @@ def test_the_deadline_counts_from_the_start_and_leaves_outages_out():
     ledger.wait(1)
 
     assert (ledger.jobs[key].state, ledger.jobs[key].reason) == ("failed", "deadline_exceeded")
+
+
+def test_a_long_job_that_is_getting_on_outlasts_the_deadline():
+    ledger = Simulation()
+    key = ledger.accept(900)
+
+    ledger.run(until=lambda: ledger.wait(8))
+
+    job = ledger.jobs[key]
+    assert job.state == "ready"
+    assert job.published_at - job.started_at > timedelta(hours=2)

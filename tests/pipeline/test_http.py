@@ -84,6 +84,7 @@ def endless():
         ({"content": PDF, "headers": {"X-Correlation-ID": "a b"}}, 400, "invalid_identifier"),
         ({"content": PDF, "headers": {"Pageline-Metadata": "[1]"}}, 400, "invalid_metadata"),
         ({"content": PDF, "params": {"lane": "fast"}}, 400, None),
+        ({"files": {"file": PDF}, "data": {"lane": "batch"}}, 400, None),
         ({"files": [("a", b"%PDF-1.7"), ("b", b"%PDF-1.6")]}, 400, None),
     ],
 )

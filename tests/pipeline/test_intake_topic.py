@@ -78,6 +78,17 @@ def test_a_repeated_event_gets_its_first_answer(stack):
     assert stack.await_event("pageline.receipts", event_id=event["event_id"], reason="conflict")
 
 
+def test_of_two_files_under_one_event_id_only_one_becomes_a_job(stack):
+    files = [scan("One"), scan("Other")]
+    with stack.frozen("intake"):
+        for data in files:
+            stack.send_event(data, event_id="shared-id")
+
+    stack.await_event("pageline.receipts", event_id="shared-id", reason="conflict")
+    stack.await_event("pageline.receipts", event_id="shared-id", outcome="accepted")
+    assert [stack.client.submit(data).duplicate for data in files] == [True, False]
+
+
 @pytest.mark.parametrize("topic", ["pageline.ready", "pageline.job-state"])
 def test_a_jobs_records_are_on_its_merchants_partition(stack, topic):
     stack.await_event("pageline.ready", job_id=stack.client.submit(scan("Placed")).job_id)

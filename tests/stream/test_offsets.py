@@ -44,3 +44,11 @@ def test_nothing_is_suspect_after_an_orderly_handover():
     second.add(records(0, 1))
 
     assert not second.next_is_suspect
+
+
+def test_an_orderly_stop_during_a_suspects_run_is_no_crash():
+    work = PartitionWork(5, "alone:1", end=9, suspects=4)
+    work.add(records(5))
+    work.begin_alone(work.waiting.popleft())
+
+    assert work.to_commit(leaving=True) == (5, "alone:1")

@@ -30,6 +30,7 @@ def print_status(job: JobStatus) -> None:
             "fault": failure
             and f"{failure.reason} in {failure.stage} ({failure.failure_class}), "
             f"attempt {failure.attempts}",
+            "detail": failure and (failure.detail or None),
             "next run": failure and failure.next_run_at,
             "lane": job.lane,
             "pages": job.page_count and f"{job.pages_done} of {job.page_count}",

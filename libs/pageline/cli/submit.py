@@ -9,6 +9,7 @@ import msgspec
 
 from pageline.cli.outputs import check_outputs, output_path, progress_bar, write_status
 from pageline.client import ApiError, Client
+from pageline.errors import Reason
 from pageline.jobs.model import Lane, State
 
 _UPLOADS_AT_ONCE = 4
@@ -39,7 +40,10 @@ def submit(files: tuple[Path, ...], lane: str, wait: bool, out: Path | None) -> 
     files = tuple(dict.fromkeys(files))
     if out:
         check_outputs(files, out)
-        out.mkdir(parents=True, exist_ok=True)
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise click.UsageError(f"Cannot make the folder {out}: {error.strerror}.") from None
     all_well = True
     with (
         Client() as client,
@@ -92,14 +96,10 @@ class Run:
         except ApiError as error:
             if error.status not in _REFUSALS or not error.reason:
                 raise
-            return {
-                "job_id": None,
-                "state": "rejected",
-                "reason": error.reason,
-                "detail": str(error),
-            }
+            return _refused(error.reason, str(error))
         except OSError as error:
-            raise click.FileError(str(file), error.strerror) from None
+            detail = error.strerror or "it is not a regular file"
+            return _refused(Reason.OBJECT_UNREADABLE, detail)
         return status
 
     def _finish(self, file: Path, upload: Future[Status]) -> Status:
@@ -109,6 +109,7 @@ class Run:
             job = self._client.status(status["job_id"], wait=2)
             status |= msgspec.to_builtins(job)
             if job.state.ended:
+                status["detail"] = job.failure.detail if job.failure else None
                 for artifact in job.artifacts if self._out else ():
                     assert self._out
                     self._client.download(artifact, output_path(self._out, file, artifact.name))
@@ -116,3 +117,7 @@ class Run:
         if self._out and not self._over.is_set():
             write_status(self._out, file, status)
         return status
+
+
+def _refused(reason: str, detail: str) -> Status:
+    return {"job_id": None, "state": State.REJECTED, "reason": reason, "detail": detail}

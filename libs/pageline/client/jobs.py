@@ -35,7 +35,7 @@ class Client(Transport):
             "X-Correlation-ID": correlation_id,
             "Pageline-Metadata": json.dumps(dict(metadata)) if metadata else None,
         }
-        given = {name: value for name, value in headers.items() if value}
+        given = {name: value.encode() for name, value in headers.items() if value}
 
         def upload() -> Submission:
             with (
@@ -99,4 +99,4 @@ class Client(Transport):
 
 
 def _job_path(job_id: str) -> str:
-    return f"/v1/jobs/{quote(job_id, safe='')}"
+    return f"/v1/jobs/{quote(job_id or '-', safe='')}"

@@ -11,7 +11,7 @@ import msgspec
 from pageline.api import Problem
 from pageline.errors import ApiError, SetupError
 
-_LATER = (429, 502, 503, 504)
+_LATER = (429, 502, 503, 504, 507)
 _FIRST_CONTACT_SECONDS = 3
 
 T = TypeVar("T")
@@ -29,6 +29,8 @@ class Transport:
         its absence.
         """
         self._url = url or _variable("PAGELINE_URL")
+        if not self._url.startswith(("http://", "https://")):
+            raise SetupError("The URL must start with http:// or https://.")
         self._patience = patience
         self._has_answered = False
         try:

@@ -48,6 +48,7 @@ class Failed(Branch, frozen=True):
     failure_class: FailureClass
     reason: str
     retry_after_seconds: float | None = None
+    detail: str = ""
 
 
 class Cleaned(Branch, frozen=True):
@@ -56,7 +57,7 @@ class Cleaned(Branch, frozen=True):
 
 class Answered(Branch, frozen=True):
     receipt: Receipt
-    replayed: bool
+    repeated: bool
 
 
 Result = Prepared | Recognized | Validated | Stored | Failed | Cleaned

@@ -83,6 +83,7 @@ class Failure(Struct, frozen=True):
     attempts: int
     at: datetime
     next_run_at: datetime | None = None
+    detail: str = ""
 
 
 class Timing(Struct, frozen=True):

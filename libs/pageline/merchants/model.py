@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from pageline.documents.model import Rules
 from pageline.jobs.unions import Branch
 
 
@@ -17,6 +18,12 @@ class Merchant(Branch, frozen=True):
     name: str
     languages: tuple[str, ...] = ("eng",)
     engine: str | None = None
+    min_confidence: float | None = None
+    required_patterns: tuple[str, ...] = ()
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.min_confidence, self.required_patterns)
 
     @property
     def key(self) -> str:

@@ -22,6 +22,8 @@ from pageline.stream.groups import Membership
 from pageline.stream.runner import StageRunner
 from pageline.stream.topics import Message, work_topic
 
+_INSTALL_SECONDS = 120
+
 log = logging.getLogger(__name__)
 
 
@@ -87,18 +89,22 @@ class TaskHandler:
             return None
         if task.page_count is None:
             await self._runtime.sender.send([_fact(task, Started())])
-        done = await self._step(task, objects)
-        if await objects.has_ended():
-            # The cleanup may have run before this task wrote.
-            await objects.delete_leftovers()
-            return None
-        return done
+        try:
+            return await self._step(task, objects)
+        finally:
+            if await objects.has_ended():
+                # The cleanup may have run before this task wrote.
+                await objects.delete_leftovers()
 
 
 def _classify(task: Task, error: Exception) -> Failed:
     match error:
         case RejectError():
             failed = _failed(task, FailureClass.TERMINAL, error.reason)
+        case RetryError(reason=Reason.ENGINE_UNAVAILABLE):
+            # Someone is installing it, or a rollout has not reached this worker yet.
+            failed = _failed(task, FailureClass.DELAYED, error.reason)
+            failed = replace(failed, retry_after_seconds=_INSTALL_SECONDS)
         case RetryError():
             failed = _failed(task, FailureClass.TRANSIENT, error.reason)
         case JobError():
@@ -119,7 +125,7 @@ def _classify(task: Task, error: Exception) -> Failed:
             "detail": error.detail if isinstance(error, JobError) else describe(error),
         },
     )
-    return failed
+    return replace(failed, detail=error.detail) if isinstance(error, JobError) else failed
 
 
 def _failed(task: Task, failure_class: FailureClass, reason: Reason) -> Failed:

@@ -116,7 +116,6 @@ def disk_faults_as_outages() -> Iterator[None]:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise StoreFullError("The disk is full.") from None
-        if error.errno == errno.EACCES:
-            raise AccessDeniedError("A storage folder is unavailable (EACCES).") from None
         code = errno.errorcode.get(error.errno or 0, "no code")
-        raise OutageError(f"A storage folder is unavailable ({code}).") from None
+        denied = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
+        raise (AccessDeniedError if denied else OutageError)(f"A storage folder is unavailable ({code}).") from None

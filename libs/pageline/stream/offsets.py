@@ -25,6 +25,7 @@ class PartitionWork:
         self._suspects_below = end
         crashes = int(note.removeprefix(_ALONE)) if note.startswith(_ALONE) else 0
         self._runs_alone = {committed: crashes} if crashes else {}
+        self._alone: int | None = None
 
     def add(self, records: Iterable[Record]) -> None:
         for record in records:
@@ -44,6 +45,7 @@ class PartitionWork:
         """Count a run of a suspect. Returns how many earlier ones never came back."""
         crashes = self._runs_alone.get(record.offset, 0)
         self._runs_alone[record.offset] = crashes + 1
+        self._alone = record.offset
         return crashes
 
     def finish(self, record: Record) -> None:
@@ -58,6 +60,7 @@ class PartitionWork:
     def to_commit(self, *, leaving: bool = False) -> tuple[int, str]:
         """The lowest unfinished offset, and the note."""
         offset = next(iter(self._unfinished), self.next_offset)
-        if offset in self._runs_alone:
-            return offset, f"{_ALONE}{self._runs_alone[offset]}"
+        # A run that is still going when its owner leaves in good order is no crash.
+        if crashes := self._runs_alone.get(offset, 0) - (leaving and offset == self._alone):
+            return offset, f"{_ALONE}{crashes}"
         return offset, _LEFT_CLEANLY if leaving and not self._is_suspect(offset) else _BUSY

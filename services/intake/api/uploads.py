@@ -101,6 +101,9 @@ async def _file_chunks(request: Request, limit: int) -> AsyncIterator[AsyncItera
         file = next((part for _, part in form.multi_items() if isinstance(part, UploadFile)), None)
         if file is None:
             raise one_file
+        if form.keys() & {"lane", "sha256", "metadata"}:
+            detail = "Give lane and sha256 in the query, and metadata in Pageline-Metadata."
+            raise HTTPException(400, detail)
         yield _chunks(file)
     finally:
         await form.close()
