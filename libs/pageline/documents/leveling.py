@@ -1,13 +1,15 @@
 """Find which way the lines of a scan run, and turn it so that they are level."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageChops, ImageFilter
+from PIL import Image
 
+from pageline.documents.ink import Ink, squares
 from pageline.documents.pixels import WHITE
 from pageline.documents.quads import Affine, rotation
 
-_THUMBNAIL_PIXELS = 0.6e6
+_CLEAR_LEAD = 20
 _MOST_POINTS = 12_000
 _FEWEST_POINTS = 300
 _MOST_SKEW_DEGREES = 20
@@ -16,20 +18,23 @@ _HARMLESS_SKEW_DEGREES = 0.7
 _Points = NDArray[np.float64]
 
 
-def line_angle(grey: Image.Image) -> float:
+def line_angle(ink: Ink) -> float:
     """The clockwise angle of the lines, near 0 or 90 degrees. It cannot tell up from down."""
-    factor = max(1, round((grey.width * grey.height / _THUMBNAIL_PIXELS) ** 0.5))
-    small = grey.reduce(factor)
-    # Darker than its surroundings: this finds print, and not shadows or a desk.
-    ink = np.asarray(ImageChops.subtract(small.filter(ImageFilter.BoxBlur(4)), small)) > 25
-    rows, columns = np.nonzero(ink)
-    if len(rows) < _FEWEST_POINTS:
+    places = np.flatnonzero(ink.marks.view(np.bool_))
+    if len(places) < _FEWEST_POINTS:
         return 0
-    # The jitter keeps the pixel grid itself from looking like level lines.
     random = np.random.default_rng(0)
-    chosen = random.permutation(len(rows))[:_MOST_POINTS]
-    x, y = (axis[chosen] + random.random(len(chosen)) for axis in (columns, rows))
+    if len(places) > _MOST_POINTS:
+        places = places[random.integers(len(places), size=_MOST_POINTS)]
+    # The jitter keeps the pixel grid itself from looking like level lines.
+    y, x = (axis + random.random(len(places)) for axis in divmod(places, ink.marks.shape[1]))
+    # Rows of letters are the better sign: the columns of a receipt line up as sharply as its lines.
+    along, down = (sum(map(squares, rows)) for rows in (ink.rows, ink.rows_on_end))
+    if down > 3 * along + _CLEAR_LEAD:
+        return 90 + _best_skew(y, -x)[0]
     level, level_score = _best_skew(x, y)
+    if along > down:
+        return level
     turned, turned_score = _best_skew(y, -x)
     return 90 + turned if turned_score > 2 * level_score else level
 
@@ -38,16 +43,28 @@ def turn_level(grey: Image.Image, angle: float) -> tuple[Image.Image, Affine]:
     """Undo a clockwise angle. Also return the map from the new pixels to the old."""
     if angle % 360 == 0:
         return grey, Affine()
-    turned = grey.rotate(angle, Image.Resampling.BILINEAR, expand=True, fillcolor=WHITE)
-    to_centre = Affine(e=-turned.width / 2, f=-turned.height / 2)
-    return turned, to_centre.then(rotation(angle)).then(Affine(e=grey.width / 2, f=grey.height / 2))
+    turn = rotation(angle)
+    width = round(abs(turn.a) * grey.width + abs(turn.b) * grey.height)
+    height = round(abs(turn.b) * grey.width + abs(turn.a) * grey.height)
+    back = Affine(e=-width / 2, f=-height / 2).then(turn)
+    back = back.then(Affine(e=grey.width / 2, f=grey.height / 2))
+    if angle % 90 == 0:
+        return grey.rotate(angle, expand=True), back
+    # OpenCV counts from the middle of a pixel.
+    matrix = np.reshape(Affine(e=0.5, f=0.5).then(back).then(Affine(e=-0.5, f=-0.5)), (3, 2)).T
+    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+    turned = cv2.warpAffine(
+        np.asarray(grey), matrix, (width, height), flags=flags, borderValue=(WHITE,)
+    )
+    return Image.fromarray(turned), back
 
 
 def _best_skew(x: _Points, y: _Points) -> tuple[float, float]:
     def sharpness(degrees: float) -> float:
         heights = y * np.cos(np.radians(degrees)) - x * np.sin(np.radians(degrees))
         profile = np.bincount(((heights - heights.min()) / 2).astype(np.intp))
-        return float(np.square(np.diff(profile, prepend=0, append=0)).sum())
+        steps = profile[1:] - profile[:-1]
+        return float(steps @ steps + profile[0] ** 2 + profile[-1] ** 2)
 
     coarse = max(range(-_MOST_SKEW_DEGREES, _MOST_SKEW_DEGREES + 1), key=sharpness)
     best = max((coarse + tenths / 10 for tenths in range(-6, 7)), key=sharpness)

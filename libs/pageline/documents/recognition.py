@@ -1,23 +1,19 @@
 """Turn a raster into a page: level it, run the recipe's engine, and merge in the typed text."""
 
-import math
 from collections.abc import Iterable
 
 import numpy as np
 from msgspec.structs import replace
-from PIL import Image
 
 from pageline.documents import pixels
 from pageline.documents.characters import clean_word
 from pageline.documents.engines.loading import load_engine
-from pageline.documents.engines.protocol import Engine
 from pageline.documents.layout import arrange
-from pageline.documents.leveling import line_angle, turn_level
+from pageline.documents.legibility import TRUST, tally, without_junk
 from pageline.documents.model import Line, Origin, Page, Raster, Recipe, Word
+from pageline.documents.orientation import read_upright
 from pageline.documents.quads import Affine, bounds, thickness
-
-_SURE = 0.75
-"""Upright print is mostly read above this confidence, and turned print hardly ever."""
+from pageline.documents.recipes import RECIPE_ENGINES
 
 
 def warm_up(recipe: Recipe) -> None:
@@ -26,48 +22,39 @@ def warm_up(recipe: Recipe) -> None:
 
 
 def recognize_page(raster: Raster, recipe: Recipe) -> Page:
+    engine = load_engine(recipe)
+    trust = TRUST[RECIPE_ENGINES[recipe.version]]
     grey, untrim = pixels.trim(pixels.unpack(raster))
-    lines, unturn = _read_upright(load_engine(recipe), pixels.even_out(grey))
+    lines, ink, unturn, count = read_upright(engine, trust, pixels.even_out(grey))
     to_points = unturn.then(untrim).then(
         Affine(a=raster.width / raster.columns, d=raster.height / raster.rows)
     )
+    if raster.typed:
+        # Typed text is print that was read, also where it lies over a scan in another script.
+        typed = tuple(_moved(raster.typed, _inverse(to_points)))
+        count = tally([*filter(None, _without_typed(lines, typed)), *typed], ink, trust)
     placed = [
-        tuple(
-            replace(word, text=text, quad=to_points.apply(word.quad))
-            for word in line
-            if (text := clean_word(word.text))
-        )
-        for line in lines
-        if line and sum(word.confidence for word in line) >= 0.5 * len(line)
+        tuple(replace(word, text=text) for word in line if (text := clean_word(word.text)))
+        for line in _moved(without_junk(lines, trust), to_points)
     ]
     found = [line for line in _without_typed(placed, raster.typed) if line]
-    origin = Origin.TYPED if raster.typed and not found else Origin.RECOGNIZED
     return Page(
-        raster.number, raster.width, raster.height, origin, arrange([*raster.typed, *found])
+        raster.number,
+        raster.width,
+        raster.height,
+        Origin.TYPED if raster.typed and not found else Origin.RECOGNIZED,
+        arrange([*raster.typed, *found]),
+        round(count.unread_share, 3),
     )
 
 
-def _read_upright(engine: Engine, grey: Image.Image) -> tuple[list[Line], Affine]:
-    """Read the page the way its lines run, and try other turns only while it reads badly."""
-    angle = line_angle(grey)
-    best: tuple[list[Line], Affine] = [], Affine()
-    to_beat = -1.0
-    for turn in (0, 180, 270, 90):
-        turned, back = turn_level(grey, angle + turn)
-        lines = engine.read(turned)
-        words = [word for line in lines for word in line if len(word.text) > 2]
-        sure = sum(len(word.text) for word in words if word.confidence >= _SURE and _lies(word))
-        if sure > to_beat:
-            best, to_beat = (lines, back), 1.5 * sure + 3
-        total = sum(len(word.text) for word in words)
-        if sure > total / 3 or (not lines and turn == 0 and abs(angle) < 45):
-            break
-    return best
+def _moved(lines: Iterable[Line], move: Affine) -> Iterable[Line]:
+    return (tuple(replace(word, quad=move.apply(word.quad)) for word in line) for line in lines)
 
 
-def _lies(word: Word) -> bool:
-    """Tesseract can read a sideways page, but then its boxes do not say which way it reads."""
-    return math.dist(word.quad[0:2], word.quad[2:4]) >= 0.8 * thickness(word.quad)
+def _inverse(move: Affine) -> Affine:
+    matrix = np.column_stack([np.reshape(move, (3, 2)), (0, 0, 1)])
+    return Affine(*np.linalg.inv(matrix)[:, :2].ravel().tolist())
 
 
 def _without_typed(lines: list[Line], typed: tuple[Line, ...]) -> Iterable[Line]:

@@ -1,0 +1,160 @@
+"""Weigh what an engine read against the print that is on the page.
+
+Print is measured in squares: the length of a line, divided by its height. One is about two letters.
+"""
+
+import math
+import statistics
+from typing import NamedTuple
+
+import numpy as np
+
+from pageline.documents.ink import Ink
+from pageline.documents.model import Line, Word
+from pageline.documents.quads import Box, bounds, thickness
+
+_SHORTEST_LINE = 5
+"""Signatures, logos and specks make shorter lines than this."""
+_STRAY_MARKS = 24
+"""A stamp or a scrawled note comes to less than this."""
+_LEAST_PRINT = 12
+_SURE_ALONE = 0.85
+_CLOSE = 0.6
+_THINNEST = 8
+_LEAST_COVER = 0.04
+_WIDEST_LETTER = 1.3
+_FEWEST_MURKY_ROWS = 3
+_LOOK_ALIKES = frozenset("ABCEHIKMNOPTXYZ")
+"""What Greek and Cyrillic capitals become when they are read as Latin."""
+
+
+class Trust(NamedTuple):
+    """What an engine's confidence means."""
+
+    keep: float
+    """A line under this is left out of the text."""
+    sure: float
+    """A line under this counts as print that was not read."""
+    shortest: float = _SHORTEST_LINE
+    """On a page that is partly read, shorter lines than this are not held against it."""
+
+
+TRUST = {
+    "ppocr": Trust(keep=0.5, sure=0.8),
+    # Tesseract doubts much that it gets right, and sees short lines in rules and pictures.
+    "tesseract": Trust(keep=0.25, sure=0.55, shortest=12),
+}
+
+
+class Tally(NamedTuple):
+    read: float
+    unread: float
+
+    @property
+    def unread_share(self) -> float:
+        allowed = min(_STRAY_MARKS, _LEAST_PRINT + self.read)
+        return self.unread / (self.read + self.unread) if self.unread > allowed else 0
+
+
+def confidence(line: Line) -> float:
+    letters = sum(len(word.text) for word in line)
+    return sum(word.confidence * len(word.text) for word in line) / max(1, letters)
+
+
+def tally(lines: list[Line], ink: Ink, trust: Trust) -> Tally:
+    sure: list[Word] = []
+    doubted = []
+    for line in lines:
+        if confidence(line) >= trust.sure and not _is_disguised(line):
+            sure.extend(filter(_is_whole, line))
+        else:
+            doubted.append(line)
+    read = sum(_length(word) / max(1, thickness(word.quad)) for word in sure)
+    usual = statistics.median([thickness(word.quad) for word in sure] or [math.inf])
+    lines_missed = [_squares(line, usual) for line in doubted if _could_be_print(line, ink)]
+    # A line that came close is part read, like small print on a fax.
+    close = [
+        _squares(line, usual)
+        for line in doubted
+        if confidence(line) >= _CLOSE * trust.sure and not _is_disguised(line)
+    ]
+    rows_missed = _uncovered(ink.rows, sure)
+
+    def missed(shortest: float) -> float:
+        by_lines, by_rows, part_read = (
+            sum(size for size in sizes if size >= shortest)
+            for sizes in (lines_missed, rows_missed, close)
+        )
+        return max(by_lines, by_rows) - min(part_read / 2, read / 4)
+
+    unread = missed(_SHORTEST_LINE)
+    if unread < 2 * read:
+        unread = missed(trust.shortest)
+    if read + unread < 2 * _STRAY_MARKS:
+        if len(rows := ink.murky_rows()) >= _FEWEST_MURKY_ROWS:
+            unread = max(unread, sum(_uncovered(rows, sure)))
+        if ink.is_static():
+            unread += 2 * _STRAY_MARKS
+    return Tally(read, max(0, unread))
+
+
+def without_junk(lines: list[Line], trust: Trust) -> list[Line]:
+    """Drop what the engine made of specks, pictures, logos and signatures."""
+    sure = [line for line in lines if confidence(line) >= trust.sure]
+    if not any(len(word.text) > 3 for line in sure for word in line):
+        return [line for line in sure if confidence(line) >= _SURE_ALONE]
+    tallest = 1.5 * statistics.median(map(_height, sure))
+    return [
+        line
+        for line in lines
+        if confidence(line) >= (trust.sure if _height(line) > tallest else trust.keep)
+    ]
+
+
+def _could_be_print(line: Line, ink: Ink) -> bool:
+    """False for a dotted rule, which is too thin, and for a shadow, which has no marks."""
+    cover = max(ink.cover(bounds(word.quad)) for word in line)
+    return _height(line) > _THINNEST * ink.factor and cover > _LEAST_COVER
+
+
+def _is_disguised(line: Line) -> bool:
+    """About 70% of English capitals are look-alikes, and those are read with more confidence."""
+    letters = [letter for word in line for letter in word.text if letter.isalpha()]
+    alike = sum(letter in _LOOK_ALIKES for letter in letters)
+    return len(letters) >= 14 and alike > 0.88 * len(letters) and confidence(line) < 0.9
+
+
+def _length(word: Word) -> float:
+    return math.dist(word.quad[0:2], word.quad[2:4])
+
+
+def _squares(line: Line, usual_height: float) -> float:
+    """Marks above and below make a line of Arabic or Thai tall, and it holds no less for that."""
+    height = _height(line)
+    if usual_height < height < 2 * usual_height:
+        height = usual_height
+    return sum(map(_length, line)) / height
+
+
+def _height(line: Line) -> float:
+    return max(1, *(thickness(word.quad) for word in line))
+
+
+def _is_whole(word: Word) -> bool:
+    """False where letters were skipped, or where Tesseract read a word that stands on end."""
+    shape = _length(word) / max(1, thickness(word.quad))
+    return shape <= _WIDEST_LETTER * len(word.text) and (shape >= 0.8 or len(word.text) < 3)
+
+
+def _uncovered(rows: list[Box], words: list[Word]) -> list[float]:
+    """The sizes of the rows that the words mostly miss."""
+    left, top, right, bottom = np.array([bounds(word.quad) for word in words]).reshape(-1, 4).T
+    squares = []
+    for row in rows:
+        width, height = row.right - row.left, row.bottom - row.top
+        level = np.minimum(bottom, row.bottom) - np.maximum(top, row.top) > height / 4
+        covered = (np.minimum(right, row.right) - np.maximum(left, row.left))[level].clip(0).sum()
+        if covered < width / 2:
+            # An engine's line boxes are taller than the ink in them.
+            squares.append(0.7 * (width - covered) / height)
+    return squares
