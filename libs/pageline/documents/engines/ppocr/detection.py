@@ -7,13 +7,8 @@ import cv2
 import numpy as np
 
 from pageline.documents.engines.ppocr.networks import Floats, Grey, Network
+from pageline.documents.engines.ppocr.scaling import fitting_scale, resize
 
-_PAGE_PIXELS = 0.5e6
-_LARGE_PAGE_PIXELS = 2.5e6
-_LETTER_PIXELS = (5, 8)
-_FEWEST_LETTERS = 30
-_SAFE_SCALE = 0.3
-_MOST_SCALE = 1.5
 _TILE = 1024
 _OVERLAP = 64
 _GRID = 64
@@ -25,41 +20,10 @@ _GROWTH = 1.6
 
 def find_lines(detector: Network, page: Grey) -> list[Floats]:
     """Return the four corners of each line, clockwise from its top left."""
-    small = _resize(page, _fitting_scale(page))
+    small = resize(page, fitting_scale(page))
     odds = _line_odds(detector, small)
     back = np.divide(page.shape, small.shape)[::-1].astype(np.float32)
     return [corners * back for corners in _outlines(odds, small)]
-
-
-def _fitting_scale(page: Grey) -> float:
-    """The detector's cost follows its pixels, so it gets no more than the smaller print needs."""
-    usual = math.sqrt(_PAGE_PIXELS / page.size)
-    height = _letter_height(page)
-    if height is None:
-        return min(_MOST_SCALE, max(usual, _SAFE_SCALE))
-    least, most = (pixels / height for pixels in _LETTER_PIXELS)
-    return min(_MOST_SCALE, max(least, min(usual, most), _SAFE_SCALE / 2))
-
-
-def _letter_height(page: Grey) -> float | None:
-    """How high the smaller letters are, or None if there are too few to tell."""
-    scale = 0.5 if page.size > _LARGE_PAGE_PIXELS else 1
-    _, ink = cv2.threshold(_resize(page, scale), 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
-    blots, _ = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    heights = np.array([cv2.boundingRect(blot)[3] for blot in blots])
-    heights = heights[(heights >= 4) & (heights < 200)]
-    if len(heights) < _FEWEST_LETTERS:
-        return None
-    # Weighed by height, specks and the holes in letters count for little.
-    return float(np.quantile(heights, 0.3, weights=heights, method="inverted_cdf")) / scale
-
-
-def _resize(page: Grey, scale: float) -> Grey:
-    """Averaging is quick only when it halves, so that goes first."""
-    rows, columns = (max(1, round(side * scale)) for side in page.shape)
-    while page.shape[0] >= 2 * rows and page.shape[1] >= 2 * columns:
-        page = np.asarray(cv2.resize(page, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-    return np.asarray(cv2.resize(page, (columns, rows), interpolation=cv2.INTER_LINEAR))
 
 
 def _line_odds(detector: Network, page: Grey) -> Floats:

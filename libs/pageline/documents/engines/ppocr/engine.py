@@ -16,6 +16,8 @@ from pageline.documents.quads import box_quad
 from pageline.documents.recipes import HAN_LANGUAGES
 
 _STEP = 8
+_LEAD = 1
+"""A character is named late, so its middle lies this near the start of its step."""
 _OVERLAP = 96
 _PADDING = 128
 _TALL = 2
@@ -84,15 +86,16 @@ def _spell(
     for character, run in itertools.groupby(range(len(steps)), steps.__getitem__):
         if character:
             span = list(run)
-            middle = (span[0] + span[-1] + 1) / 2 * _STEP
+            middle = (span[0] + span[-1]) / 2 * _STEP + _LEAD
             marks.append((character, middle, max(chances[step] for step in span)))
-    words = []
+    words: list[tuple[str, float, float, float]] = []
     for is_space, group in itertools.groupby(marks, lambda mark: mark[0].isspace()):
         if not is_space:
             letters, middles, odds = zip(*group, strict=True)
             pitch = (middles[-1] - middles[0]) / (len(letters) - 1) if letters[1:] else HEIGHT / 2
             reach = 0.6 * min(pitch, HEIGHT)
-            left, right = max(0, middles[0] - reach), min(width, middles[-1] + reach)
+            left = max(words[-1][2] + 2 if words else 0, middles[0] - reach)
+            right = min(width, middles[-1] + reach)
             confidence = math.prod(chance ** (1 / len(odds)) for chance in odds)
             words.append(("".join(letters), min(left, right - 1), right, round(confidence, 3)))
     return words

@@ -32,16 +32,19 @@ _SHA256 = {
     _DETECTOR: "090f04abcd9d9a7498bc4ebf677e4cb9bdce1fe4197ddb7e529f1ef44e1ff94f",
     _READER: "6f327246b50388f3c176ae304bd95767ea6dc0c9ae92153ef8cbe210b3c14884",
 }
+# OpenVINO keeps compiled kernels, some 5 MB for each input shape. The reader has few shapes.
+_DETECTOR_KERNELS, _READER_KERNELS = 500, 5000
 
 
 class Network:
-    def __init__(self, model: ov.Model, samples: list[Grey]) -> None:
+    def __init__(self, model: ov.Model, samples: list[Grey], kernels: int) -> None:
         if platform.machine() == "x86_64" and integers_are_exact():
             # The other layers run in bfloat16 where the processor has it.
             quantize(model, map(_as_input, samples))
             options = ONE_CORE
         else:
             options = ONE_CORE_IN_FLOAT
+        options = {**options, "CPU_RUNTIME_CACHE_CAPACITY": kernels}
         self._request = ov.Core().compile_model(model, "CPU", options).create_infer_request()
 
     def run(self, grey: Grey) -> Floats:
@@ -71,7 +74,7 @@ def load_detector() -> Network:
     )
     hidden = ops.relu(_convolve(first.input_value(0), kernels[0], np.tile(_biases(first), 4)))
     odds = _convolve(hidden.output(0), kernels[1], np.tile(_biases(second), 16))
-    return Network(ov.Model([odds], model.get_parameters()), draw_sheets())
+    return Network(ov.Model([odds], model.get_parameters()), draw_sheets(), _DETECTOR_KERNELS)
 
 
 @functools.cache
@@ -81,7 +84,9 @@ def load_reader() -> tuple[Network, OutputLayer]:
     product = _nodes(model, "MatMul")[-1]
     characters = model.get_rt_info(["framework", "character"]).astype(str).split("\n")
     layer = OutputLayer(["", *characters, " "], _weights(product), _biases(product))
-    return Network(ov.Model([product.input_value(0)], model.get_parameters()), draw_strips()), layer
+    return Network(
+        ov.Model([product.input_value(0)], model.get_parameters()), draw_strips(), _READER_KERNELS
+    ), layer
 
 
 def _as_input(grey: Grey) -> Floats:
