@@ -14,8 +14,8 @@ has_language() { tesseract --list-langs 2>&1 | grep -qx "$1"; }
 
 has_java || need "" openjdk
 has mvn || need maven maven
-{ has_language eng && has_language osd; } ||
-    need "tesseract-ocr tesseract-ocr-eng tesseract-ocr-osd" tesseract
+has_language eng || need "tesseract-ocr tesseract-ocr-eng" tesseract
+{ has_language rus && has_language ara; } || need "tesseract-ocr-rus tesseract-ocr-ara fonts-dejavu-core" tesseract-lang
 has pdftotext || need poppler-utils poppler
 [ -x .venv/bin/pip ] || "${PYTHON:-python3}" -c "import ensurepip" 2>/dev/null ||
     need python3-venv python

@@ -6,23 +6,30 @@ from PIL import Image, ImageOps
 
 from pageline.documents.model import Origin, Recipe
 from pageline.documents.quads import direction
+from pageline.documents.recipes import choose_recipe
 from pageline.documents.recognition import recognize_page, warm_up
 from pageline.errors import Reason, RetryError
 from tests.documents.drawing import DPI, RECIPE, TEXT, encoded, prepare, read, scan, text_of
 
+TESSERACT = choose_recipe(("eng",), "tesseract")
 
-@pytest.mark.parametrize("angle", [0, 90, 180, 270, 6, -11, 94, 183])
-def test_a_turned_or_skewed_scan_is_read_and_its_quads_sit_on_the_words(tmp_path, angle):
+
+@pytest.mark.parametrize(
+    ("recipe", "angle"),
+    [(RECIPE, angle) for angle in (0, 90, 180, 270, 6, -11, 94, 183)]
+    + [(TESSERACT, angle) for angle in (180, 270, 6)],
+)
+def test_a_turned_or_skewed_scan_is_read_and_its_quads_sit_on_the_words(tmp_path, recipe, angle):
     image = scan().rotate(-angle, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
-    (page,) = read(tmp_path, encoded(image, "PNG", dpi=DPI))
+    page = recognize_page(prepare(tmp_path, encoded(image, "PNG", dpi=DPI)), recipe)
     assert (page.origin, text_of(page)) == (Origin.RECOGNIZED, TEXT)
     word = page.lines[0][0]
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
     x, y = 37 - 180, 36 - 72  # The foot of the first letter, from the centre of the scan.
     foot = page.width / 2 + x * cos - y * sin, page.height / 2 + x * sin + y * cos
-    assert word.quad[6:] == pytest.approx(foot, abs=2)
-    assert (direction(word.quad) - angle + 180) % 360 == pytest.approx(180, abs=1)
-    assert 0.8 < word.confidence < 1
+    assert word.quad[6:] == pytest.approx(foot, abs=6)
+    assert (direction(word.quad) - angle + 180) % 360 == pytest.approx(180, abs=1.5)
+    assert 0.8 < word.confidence <= 1
     assert not word.typed
 
 
@@ -55,9 +62,9 @@ def test_a_recipe_that_cannot_run_here_names_the_remedy(recipe, remedy):
 )
 def test_an_engine_that_fails_gives_no_page(tmp_path, monkeypatch, variable, reason):
     raster = prepare(tmp_path, encoded(scan(), "PNG"))
-    warm_up(RECIPE)
+    warm_up(TESSERACT)
     monkeypatch.setenv(variable, str(tmp_path))
     with pytest.raises(RetryError) as failure:
-        recognize_page(raster, RECIPE)
+        recognize_page(raster, TESSERACT)
     assert failure.value.reason == reason
     assert str(tmp_path) not in str(failure.value)

@@ -19,7 +19,9 @@ _STRAY_MARKS = 24
 """A stamp or a scrawled note comes to less than this."""
 _LEAST_PRINT = 12
 _SURE_ALONE = 0.85
-_CLOSE = 0.6
+_NARROW_SHARE = 0.35
+_NARROW_WEIGHT = 0.4
+"""Narrow lines on a page that is partly read are mostly entries by hand, labels and small print."""
 _THINNEST = 8
 _LEAST_COVER = 0.04
 _WIDEST_LETTER = 1.3
@@ -37,12 +39,14 @@ class Trust(NamedTuple):
     """A line under this counts as print that was not read."""
     shortest: float = _SHORTEST_LINE
     """On a page that is partly read, shorter lines than this are not held against it."""
+    imagines: bool = False
+    """True if it finds lines where there are none, so that some row of ink must bear it out."""
 
 
 TRUST = {
-    "ppocr": Trust(keep=0.5, sure=0.8),
+    "ppocr": Trust(keep=0.6, sure=0.8),
     # Tesseract doubts much that it gets right, and sees short lines in rules and pictures.
-    "tesseract": Trust(keep=0.25, sure=0.55, shortest=12),
+    "tesseract": Trust(keep=0.4, sure=0.55, shortest=12, imagines=True),
 }
 
 
@@ -54,6 +58,11 @@ class Tally(NamedTuple):
     def unread_share(self) -> float:
         allowed = min(_STRAY_MARKS, _LEAST_PRINT + self.read)
         return self.unread / (self.read + self.unread) if self.unread > allowed else 0
+
+
+class _Missed(NamedTuple):
+    squares: float
+    pixels: float
 
 
 def confidence(line: Line) -> float:
@@ -70,32 +79,24 @@ def tally(lines: list[Line], ink: Ink, trust: Trust) -> Tally:
         else:
             doubted.append(line)
     read = sum(_length(word) / max(1, thickness(word.quad)) for word in sure)
+    if trust.imagines and not ink.rows:
+        doubted = []
     usual = statistics.median([thickness(word.quad) for word in sure] or [math.inf])
-    lines_missed = [_squares(line, usual) for line in doubted if _could_be_print(line, ink)]
-    # A line that came close is part read, like small print on a fax.
-    close = [
-        _squares(line, usual)
-        for line in doubted
-        if confidence(line) >= _CLOSE * trust.sure and not _is_disguised(line)
-    ]
-    rows_missed = _uncovered(ink.rows, sure)
-
-    def missed(shortest: float) -> float:
-        by_lines, by_rows, part_read = (
-            sum(size for size in sizes if size >= shortest)
-            for sizes in (lines_missed, rows_missed, close)
-        )
-        return max(by_lines, by_rows) - min(part_read / 2, read / 4)
-
-    unread = missed(_SHORTEST_LINE)
+    # Either view may miss print that the other shows, and mostly they show the same.
+    views = (
+        [_measure(line, usual) for line in doubted if _could_be_print(line, ink)],
+        _uncovered(ink.rows, sure),
+    )
+    unread = max(_total(view, _SHORTEST_LINE) for view in views)
     if unread < 2 * read:
-        unread = missed(trust.shortest)
+        narrow = _NARROW_SHARE * ink.grey.width
+        unread = max(_total(view, trust.shortest, narrow) for view in views)
     if read + unread < 2 * _STRAY_MARKS:
         if len(rows := ink.murky_rows()) >= _FEWEST_MURKY_ROWS:
-            unread = max(unread, sum(_uncovered(rows, sure)))
+            unread = max(unread, _total(_uncovered(rows, sure), 0))
         if ink.is_static():
             unread += 2 * _STRAY_MARKS
-    return Tally(read, max(0, unread))
+    return Tally(read, unread)
 
 
 def without_junk(lines: list[Line], trust: Trust) -> list[Line]:
@@ -128,12 +129,21 @@ def _length(word: Word) -> float:
     return math.dist(word.quad[0:2], word.quad[2:4])
 
 
-def _squares(line: Line, usual_height: float) -> float:
+def _total(missed: list[_Missed], shortest: float, narrow: float = 0) -> float:
+    return sum(
+        squares * (_NARROW_WEIGHT if pixels < narrow else 1)
+        for squares, pixels in missed
+        if squares >= shortest
+    )
+
+
+def _measure(line: Line, usual_height: float) -> _Missed:
     """Marks above and below make a line of Arabic or Thai tall, and it holds no less for that."""
     height = _height(line)
     if usual_height < height < 2 * usual_height:
         height = usual_height
-    return sum(map(_length, line)) / height
+    length = sum(map(_length, line))
+    return _Missed(length / height, length)
 
 
 def _height(line: Line) -> float:
@@ -146,15 +156,15 @@ def _is_whole(word: Word) -> bool:
     return shape <= _WIDEST_LETTER * len(word.text) and (shape >= 0.8 or len(word.text) < 3)
 
 
-def _uncovered(rows: list[Box], words: list[Word]) -> list[float]:
-    """The sizes of the rows that the words mostly miss."""
+def _uncovered(rows: list[Box], words: list[Word]) -> list[_Missed]:
+    """The rows that the words mostly miss."""
     left, top, right, bottom = np.array([bounds(word.quad) for word in words]).reshape(-1, 4).T
-    squares = []
+    missed = []
     for row in rows:
         width, height = row.right - row.left, row.bottom - row.top
         level = np.minimum(bottom, row.bottom) - np.maximum(top, row.top) > height / 4
         covered = (np.minimum(right, row.right) - np.maximum(left, row.left))[level].clip(0).sum()
         if covered < width / 2:
             # An engine's line boxes are taller than the ink in them.
-            squares.append(0.7 * (width - covered) / height)
-    return squares
+            missed.append(_Missed(0.7 * (width - covered) / height, width))
+    return missed

@@ -10,7 +10,7 @@ from pageline.documents.pixels import WHITE
 from pageline.documents.quads import Affine, rotation
 
 _CLEAR_LEAD = 20
-_MOST_POINTS = 12_000
+_MOST_POINTS = 20_000
 _FEWEST_POINTS = 300
 _MOST_SKEW_DEGREES = 20
 _HARMLESS_SKEW_DEGREES = 0.7
@@ -24,8 +24,7 @@ def line_angle(ink: Ink) -> float:
     if len(places) < _FEWEST_POINTS:
         return 0
     random = np.random.default_rng(0)
-    if len(places) > _MOST_POINTS:
-        places = places[random.integers(len(places), size=_MOST_POINTS)]
+    places = places[random.random(len(places)) < _MOST_POINTS / len(places)]
     # The jitter keeps the pixel grid itself from looking like level lines.
     y, x = (axis + random.random(len(places)) for axis in divmod(places, ink.marks.shape[1]))
     # Rows of letters are the better sign: the columns of a receipt line up as sharply as its lines.

@@ -24,7 +24,7 @@ class Reading(NamedTuple):
     ink: Ink
     back: Affine
     """Maps the pixels that were read to those of the page as it came."""
-    count: Tally
+    tally: Tally
 
 
 def read_upright(engine: Engine, trust: Trust, grey: Image.Image) -> Reading:
@@ -54,8 +54,8 @@ def read_upright(engine: Engine, trust: Trust, grey: Image.Image) -> Reading:
     if _reads_well(best):
         return best
     for turn in _other_turns(best, sideways=angle > 45):
-        little = best.count.read + best.count.unread < _LITTLE_PRINT
-        if little or sample(best.ink, turn) > max(0.5, _read_share(best.count)):
+        little = best.tally.read + best.tally.unread < _LITTLE_PRINT
+        if little or sample(best.ink, turn) > max(0.5, _read_share(best.tally)):
             other = read(*level(first + turn))
             if _merit(other) > 1.3 * _merit(best) + 1:
                 return other
@@ -63,7 +63,7 @@ def read_upright(engine: Engine, trust: Trust, grey: Image.Image) -> Reading:
 
 
 def _reads_well(reading: Reading) -> bool:
-    read, unread = reading.count
+    read, unread = reading.tally
     if read < _LITTLE_PRINT:
         # Too little to tally: a word or two, upside down, passes for a stray mark.
         return not unread and all(confidence(line) > 0.9 for line in reading.lines) and read > 0
@@ -86,7 +86,7 @@ def _merit(reading: Reading) -> float:
     """Counts letters that were read with certainty, which a turned page hardly gives."""
     words = (word for line in reading.lines for word in line)
     letters = sum(len(word.text) * word.confidence**4 for word in words)
-    return letters * _read_share(reading.count)
+    return letters * _read_share(reading.tally)
 
 
 def _stack(grey: Image.Image, rows: list[Box], turn: int) -> Image.Image:

@@ -3,11 +3,15 @@
 import itertools
 import os
 
+import numpy as np
 import pytesseract
+from msgspec.structs import replace
 from PIL import Image
 
+from pageline.documents.characters import is_right_to_left
 from pageline.documents.model import Line, Word
-from pageline.documents.quads import box_quad
+from pageline.documents.pixels import WHITE
+from pageline.documents.quads import Affine, bounds, box_quad
 from pageline.errors import Reason, RetryError
 
 _INSTALL = "install it with `apt install tesseract-ocr` or `brew install tesseract`"
@@ -16,7 +20,9 @@ _LONGEST_SIDE = 32_000
 _WORD_LEVEL = "5"
 _FIND_LAYOUT = "--psm 3"
 _ONE_BLOCK = "--psm 6"
+_ONE_LINE = "--psm 7"
 _SURE = 0.75
+_UNDAMAGED = 0.88
 
 
 class Tesseract:
@@ -44,10 +50,44 @@ class Tesseract:
         image = grey.resize((grey.width * zoom, grey.height * zoom), Image.Resampling.BICUBIC)
         image.format = "PPM"  # Otherwise pytesseract spends time on compressing a PNG.
         if lines := _lines(self._run(image, _FIND_LAYOUT), zoom):
-            return lines
+            return [self._mend_first_number(image, zoom, line) for line in lines]
         # Its layout analysis takes a lone word or number for noise.
         lines = _lines(self._run(image, _ONE_BLOCK), zoom)
         return [line for line in lines if any(word.confidence >= _SURE for word in line)]
+
+    def _mend_first_number(self, image: Image.Image, zoom: int, line: Line) -> Line:
+        """The Arabic model loses digits from a number that opens a line, and from no other.
+
+        So such a line is read again, with a copy of its longest word set before the number.
+        """
+        if not _has_digit(line[0]) or not is_right_to_left("".join(word.text for word in line)):
+            return line
+        lefts, tops, rights, bottoms = zip(*(bounds(word.quad) for word in line), strict=True)
+        height = max(bottoms) - min(tops)
+        left, top, bottom = max(0, min(lefts) - 2), max(0, min(tops) - 2), max(bottoms) + 2
+        # The box may lack the digits that were lost, so the cut runs on to where the ink ends.
+        row = _cut(image, zoom, left, top, image.width, bottom)
+        end = round((max(rights) - left) * zoom)
+        inked = np.asarray(row).min(axis=0) < WHITE // 2
+        while inked[end : end + round(height * zoom / 2)].any():
+            end += 1
+        spare = bounds(max(line[1:] or line, key=lambda word: len(word.text)).quad)
+        copy = _cut(image, zoom, spare.left, top, spare.right, bottom)
+        gap = row.height // 3
+        sheet = Image.new("L", (end + copy.width + 3 * gap, row.height + 2 * gap), WHITE)
+        sheet.paste(row.crop((0, 0, end, row.height)), (gap, gap))
+        sheet.paste(copy, (end + 2 * gap, gap))
+        back = Affine(e=left - gap / zoom, f=top - gap / zoom)
+        # From its first sure word on, the first reading stands: it had the page for context.
+        rest = tuple(itertools.dropwhile(_may_be_damaged, line))
+        start = (bounds(rest[0].quad).right - back.e) if rest else 0
+        head = tuple(
+            replace(word, quad=back.apply(word.quad))
+            for again in _lines(self._run(sheet, _ONE_LINE), zoom)
+            for word in again
+            if start < (word.quad[0] + word.quad[2]) / 2 < (end + 1.5 * gap) / zoom
+        )
+        return head + rest if head and _has_digit(head[0]) else line
 
     def _run(self, image: Image.Image, mode: str) -> str:
         try:
@@ -61,6 +101,19 @@ class Tesseract:
         if "\n1\t" not in table:  # Even an empty page has a row of its own.
             raise RetryError(Reason.CRASHED, "Tesseract wrote no result")
         return table
+
+
+def _has_digit(word: Word) -> bool:
+    return any(character.isdigit() for character in word.text)
+
+
+def _may_be_damaged(word: Word) -> bool:
+    return word.confidence < _UNDAMAGED or not is_right_to_left(word.text)
+
+
+def _cut(image: Image.Image, zoom: int, *edges: float) -> Image.Image:
+    left, top, right, bottom = (round(edge * zoom) for edge in edges)
+    return image.crop((left, top, min(image.width, right), min(image.height, bottom)))
 
 
 def _lines(table: str, zoom: int) -> list[Line]:
