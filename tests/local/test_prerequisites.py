@@ -19,7 +19,7 @@ def install(tmp_path, monkeypatch):
 
 
 def test_all_that_is_missing_is_named_with_its_install_commands(install):
-    with pytest.raises(SetupError, match=r"(?s)Java 17.*Maven.*Tesseract.*apt-get.*brew"):
+    with pytest.raises(SetupError, match=r"(?s)Java 17.*Maven.*apt-get.*brew"):
         check_prerequisites()
 
 
@@ -33,7 +33,6 @@ def test_an_old_java_counts_as_missing(install, version):
 
 def test_maven_is_not_needed_once_the_jars_are_cached(install):
     install("java", "echo 'openjdk version \"21\"' >&2")
-    install("tesseract", "echo eng; echo osd")
     with pytest.raises(SetupError, match="Maven"):
         check_prerequisites()
 

@@ -20,11 +20,6 @@ class _Program:
 
 _JAVA = _Program(f"Java {_OLDEST_JAVA} or later", "default-jre-headless", "openjdk")
 _MAVEN = _Program("Maven (to fetch Apache Kafka, once)", "maven", "maven")
-_TESSERACT = _Program(
-    "Tesseract with its eng and osd data",
-    "tesseract-ocr tesseract-ocr-eng tesseract-ocr-osd",
-    "tesseract",
-)
 
 
 def check_prerequisites() -> None:
@@ -32,7 +27,6 @@ def check_prerequisites() -> None:
     present = {
         _JAVA: _java_version() >= _OLDEST_JAVA,
         _MAVEN: jars_folder().exists() or bool(shutil.which("mvn")),
-        _TESSERACT: {"eng", "osd"} <= set(_output("tesseract", "--list-langs").split()),
     }
     if missing := [program for program, found in present.items() if not found]:
         raise SetupError(

@@ -17,7 +17,7 @@ from pageline.workers.protocol import LENGTH, RECEIVED, Outcome
 # Only these prefixes are inherited, so no secret reaches a parser, whatever its name.
 INHERITED = (
     *("PATH", "HOME", "LANG", "LC_", "TZ", "XDG_", "PYTHON", "LD_", "DYLD_"),
-    *("TESSDATA_", "FONTCONFIG_", "ONEDNN_"),
+    *("TESSDATA_", "FONTCONFIG_", "ONEDNN_", "OV_CPU_MAX_ISA"),
 )
 FIXED = {
     "OMP_NUM_THREADS": "1",

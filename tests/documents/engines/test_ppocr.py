@@ -120,7 +120,31 @@ from pageline.documents.samples import draw_page
 (line,) = load_engine(choose_recipe(())).read(draw_page([{SENTENCE!r}]))
 print(integers_are_exact(), *(word.text for word in line))
 """
-    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "HOME": str(tmp_path)}
+    caps = {"ONEDNN_MAX_CPU_ISA": "AVX2", "OV_CPU_MAX_ISA": "AVX2"}
+    environment = os.environ | caps | {"HOME": str(tmp_path)}
     output = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
     assert output.strip() == f"False {SENTENCE}"
     assert list(tmp_path.iterdir()) == []
+
+
+def test_fine_print_is_found_under_large_print():
+    fine = [f"Registered office Quay Road Eastmere number {row}" for row in range(3)]
+    placed = [(SENTENCE, (150, 100 + 170 * row), 100) for row in range(8)]
+    placed += [(text, (150, 3000 + 26 * row), 21) for row, text in enumerate(fine)]
+    assert texts(read(draw((2480, 3508), placed))) == [SENTENCE] * 8 + fine
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps a worker's memory")
+def test_a_worker_near_its_memory_cap_raises_and_never_returns_the_last_page():
+    program = """
+import re, resource, pathlib, pytest
+from pageline.documents.engines.loading import load_engine
+from pageline.documents.recipes import choose_recipe
+from pageline.documents.samples import draw_page
+engine, page = load_engine(choose_recipe(())), draw_page(["First page"])
+engine.read(page)
+used = int(re.search(r"VmData:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]) * 1024
+resource.setrlimit(resource.RLIMIT_DATA, (used + 2**25, used + 2**25))
+pytest.raises(MemoryError, engine.read, draw_page(["Second page"] * 6))
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

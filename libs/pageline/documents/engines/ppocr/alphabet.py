@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from pageline.documents.engines.ppocr.networks import Floats, OutputLayer
 
-_GREEK_IN_LATIN_TEXT = "αβγμΔΩ"  # noqa: RUF001
+_GREEK_IN_LATIN_TEXT = "αβγμΔΩ"
 _LAST_COMMON = "\u017f"
 _CLEAR_SCORE = 15
 """Clear print scores about 20. Where the best common character is under this, all are tried."""

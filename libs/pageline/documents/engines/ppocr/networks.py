@@ -34,6 +34,7 @@ _SHA256 = {
 }
 # OpenVINO keeps compiled kernels, some 5 MB for each input shape. The reader has few shapes.
 _DETECTOR_KERNELS, _READER_KERNELS = 500, 5000
+_SPARE_BYTES = 256 * 2**20
 
 
 class Network:
@@ -48,6 +49,8 @@ class Network:
         self._request = ov.Core().compile_model(model, "CPU", options).create_infer_request()
 
     def run(self, grey: Grey) -> Floats:
+        # Out of memory, OpenVINO can return its last result in silence. This raises before then.
+        np.empty(_SPARE_BYTES, np.uint8)
         result: Floats = self._request.infer(_as_input(grey))[0][0]
         return result
 
@@ -90,7 +93,7 @@ def load_reader() -> tuple[Network, OutputLayer]:
 
 
 def _as_input(grey: Grey) -> Floats:
-    return grey[None, None] / np.float32(127.5) - np.float32(1)
+    return grey[None, None].astype(np.float32) / np.float32(127.5) - np.float32(1)
 
 
 def _nodes(model: ov.Model, kind: str) -> list[ov.Node]:

@@ -15,6 +15,7 @@ _BODY_PIXELS = (5, 8)
 """The detector is shown the body's small letters at between these heights."""
 _FINE_PRINT_PIXELS = 4.2
 _FEWEST_LETTERS = 20
+_FEWEST_FINE_LETTERS = 4
 
 
 def fitting_scale(page: Grey) -> float:
@@ -29,9 +30,9 @@ def fitting_scale(page: Grey) -> float:
     least, most = (pixels / body for pixels in _BODY_PIXELS)
     scale = max(least, min(usual, most), _LEAST_SCALE)
     letters = np.sort(_heights_in_rows(blots)) * reduction
-    if len(letters) > _FEWEST_LETTERS:
+    if len(letters) > _FEWEST_FINE_LETTERS:
         # A dotted rule passes for fine print too, so what this may cost is capped.
-        fine = _FINE_PRINT_PIXELS / float(letters[_FEWEST_LETTERS])
+        fine = _FINE_PRINT_PIXELS / float(letters[_FEWEST_FINE_LETTERS])
         scale = max(scale, min(fine, max(1.5 * usual, _SAFE_SCALE)))
     return min(_MOST_SCALE, scale)
 

@@ -35,6 +35,7 @@ WIDTHS = (
 """The reader runs at few widths, since each new one costs time and memory."""
 
 _STROKE_PITCH = 10.5
+_LETTER_PITCH = 16
 _NARROWEST = 0.55
 
 
@@ -79,6 +80,11 @@ def _straighten(page: Grey, origin: Floats, along: Floats, down: Floats) -> Grey
 
 def _needed_width(pixels: Grey) -> float:
     """Cost follows width, and print with room between its strokes reads as well when narrowed."""
-    _, ink = cv2.threshold(pixels[18:32:4], 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
-    strokes = np.count_nonzero(np.diff(ink)) / 2 / len(ink)
-    return float(max(strokes * _STROKE_PITCH + HEIGHT / 2, _NARROWEST * pixels.shape[1]))
+    _, ink = cv2.threshold(pixels[12:38:2], 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
+    strokes = np.count_nonzero(np.diff(ink[3:10])) / 2 / 7
+    # The reader merges the like characters of "1000" unless each has two of its steps.
+    starts = np.flatnonzero(np.diff(ink.max(axis=0).astype(np.int8)) > 0)
+    share = _LETTER_PITCH / np.median(np.diff(starts)) if len(starts) > 2 else 1
+    return float(
+        max(strokes * _STROKE_PITCH + HEIGHT / 2, max(share, _NARROWEST) * pixels.shape[1])
+    )
