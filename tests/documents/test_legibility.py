@@ -74,6 +74,12 @@ UNREADABLE = {
     "Arabic": lambda: draw(ARABIC),
     "half Hebrew": lambda: draw(LINES + HEBREW),
     "half Cyrillic": lambda: draw(LINES + RUSSIAN),
+    "figures with Cyrillic labels": lambda: draw(
+        [
+            f"{label}      12      1250.00      15000.00"
+            for label in ("Доставка", "Упаковка", "Пошлина", "Скидка")
+        ]
+    ),
     "blurred": lambda: draw(LINES * 2).filter(ImageFilter.GaussianBlur(6)),
     "buried in noise": lambda: speckled(draw(LINES), 0.8),
 }

@@ -19,7 +19,9 @@ _LIGHTEST_STATIC = 215
 _SMALLEST_STATIC = 200
 _RULE_LENGTH = 45
 _WORD_GAP = 11
+_ROW_GAP = 23
 _ROW_HEIGHTS = range(6, 45)
+_SHORTEST_WORD = 2.5
 _SHORTEST_ROW = 5
 _SHORTEST_MURKY_ROW = 12
 
@@ -51,12 +53,18 @@ class Ink:
         swapped = self._rows(np.asarray(cv2.transpose(self.marks)))
         return [Box(top, left, bottom, right) for left, top, right, bottom in swapped]
 
-    def _rows(self, marks: Pixels) -> list[Box]:
+    def words(self) -> list[Box]:
+        """Level runs of letter-like marks, down to a short word."""
+        return self._rows(self.marks, _SHORTEST_WORD, _WORD_GAP)
+
+    def _rows(
+        self, marks: Pixels, shortest: float = _SHORTEST_ROW, gap: int = _ROW_GAP
+    ) -> list[Box]:
         for shape in (1, _RULE_LENGTH), (_RULE_LENGTH, 1):
             marks = marks - _morph(marks, cv2.MORPH_OPEN, shape)
         return [
             self._box(rows, columns)
-            for rows, columns in _bars(marks)
+            for rows, columns in _bars(marks, shortest, gap)
             if _strokes(marks[rows, columns]) >= 1 and _stands_clear(marks, rows, columns)
         ]
 
@@ -65,13 +73,15 @@ class Ink:
         smooth = cv2.GaussianBlur(self._small, (0, 0), 4, sigmaY=2.5)
         darkness = cv2.subtract(cv2.blur(smooth, (15, 41)), smooth)
         found = []
-        for rows, columns in _bars(_above(darkness, _MURKY_CONTRAST)):
+        for rows, columns in _bars(
+            _above(darkness, _MURKY_CONTRAST), _SHORTEST_MURKY_ROW, _ROW_GAP
+        ):
             profile = darkness[rows, columns].mean(axis=0)
             # Words come and go along a row. A rule, a fold or a horizon is even.
             uneven = np.abs(np.diff(profile)).mean() > 0.015 * profile.mean()
             height = rows.stop - rows.start
             inside = rows.start > 0 and rows.stop < len(darkness)
-            if uneven and inside and height > 8 and len(profile) >= _SHORTEST_MURKY_ROW * height:
+            if uneven and inside and height > 8:
                 found.append(self._box(rows, columns))
         return found
 
@@ -108,13 +118,13 @@ def squares(box: Box) -> float:
     return longer / shorter
 
 
-def _bars(marks: Pixels) -> Iterator[tuple[slice, slice]]:
+def _bars(marks: Pixels, shortest: float, gap: int) -> Iterator[tuple[slice, slice]]:
     """Smear marks along their row, and keep the long, solid shapes that this makes."""
     smeared = _morph(_morph(marks, cv2.MORPH_CLOSE, (1, _WORD_GAP)), cv2.MORPH_OPEN, (3, 5))
-    smeared = _morph(smeared, cv2.MORPH_CLOSE, (1, 2 * _WORD_GAP + 1))
+    smeared = _morph(smeared, cv2.MORPH_CLOSE, (1, gap))
     for outline in cv2.findContours(smeared, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         left, top, width, height = cv2.boundingRect(outline)
-        if height in _ROW_HEIGHTS and width >= _SHORTEST_ROW * height:
+        if height in _ROW_HEIGHTS and width >= shortest * height:
             box = slice(top, top + height), slice(left, left + width)
             if smeared[box].mean() > 0.4:
                 yield box

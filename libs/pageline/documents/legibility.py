@@ -22,6 +22,9 @@ _SURE_ALONE = 0.85
 _NARROW_SHARE = 0.35
 _NARROW_WEIGHT = 0.4
 """Narrow lines on a page that is partly read are mostly entries by hand, labels and small print."""
+_SURE_LABEL = 0.75
+_FEWEST_LABELS = 3
+_MANY_LABELS = 100
 _THINNEST = 8
 _LEAST_COVER = 0.04
 _WIDEST_LETTER = 1.3
@@ -41,12 +44,14 @@ class Trust(NamedTuple):
     """On a page that is partly read, shorter lines than this are not held against it."""
     imagines: bool = False
     """True if it finds lines where there are none, so that some row of ink must bear it out."""
+    label_odds: float = 1
+    """How far missed words must outweigh read ones to fail a page that is mostly figures."""
 
 
 TRUST = {
     "ppocr": Trust(keep=0.6, sure=0.8),
     # Tesseract doubts much that it gets right, and sees short lines in rules and pictures.
-    "tesseract": Trust(keep=0.4, sure=0.55, shortest=12, imagines=True),
+    "tesseract": Trust(keep=0.4, sure=0.55, shortest=12, imagines=True, label_odds=2),
 }
 
 
@@ -96,7 +101,25 @@ def tally(lines: list[Line], ink: Ink, trust: Trust) -> Tally:
             unread = max(unread, _total(_uncovered(rows, sure), 0))
         if ink.is_static():
             unread += 2 * _STRAY_MARKS
-    return Tally(read, unread)
+    found = Tally(read, unread)
+    if found.unread_share < 0.5 and len(lines) >= _FEWEST_LABELS:
+        return _tally_labels(sure, ink, trust) or found
+    return found
+
+
+def _tally_labels(sure: list[Word], ink: Ink, trust: Trust) -> Tally | None:
+    """Figures read alike in every script, so they must not vouch for the labels beside them."""
+    sure = [word for word in sure if word.confidence >= _SURE_LABEL]
+    spelled = [word for word in sure if sum(map(str.isalpha, word.text)) >= 3]
+    read = sum(_length(word) / max(1, thickness(word.quad)) for word in spelled)
+    if read > _MANY_LABELS:
+        return None
+    missed = _uncovered(ink.words(), sure)
+    unread = _total(missed, 0)
+    if len(missed) < _FEWEST_LABELS or unread < trust.label_odds * read:
+        return None
+    # So many words together are no stray mark, however short they are.
+    return Tally(read, max(unread, _STRAY_MARKS + 1))
 
 
 def without_junk(lines: list[Line], trust: Trust) -> list[Line]:

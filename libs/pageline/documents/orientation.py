@@ -15,6 +15,7 @@ from pageline.documents.quads import Affine, Box
 
 _SAMPLE_ROWS = 4
 _SAMPLE_SQUARES = 20
+_SURE_OF_LITTLE = 0.9
 _LITTLE_PRINT = 40
 """In squares. A page with less is cheaper to read again than to sample."""
 
@@ -66,7 +67,8 @@ def _reads_well(reading: Reading) -> bool:
     read, unread = reading.tally
     if read < _LITTLE_PRINT:
         # Too little to tally: a word or two, upside down, passes for a stray mark.
-        return not unread and all(confidence(line) > 0.9 for line in reading.lines) and read > 0
+        words = tuple(word for line in reading.lines for word in line)
+        return read > 3 * unread and confidence(words) > _SURE_OF_LITTLE
     return read > 1.5 * unread
 
 
