@@ -39,6 +39,7 @@ class Settings(BaseSettings):
     ready_file: Path | None = None
 
     max_upload_bytes: int = Field(default=256 * MIB, ge=1)
+    min_free_bytes: int = Field(default=512 * MIB, ge=0)
     max_pages: int = Field(default=Limits().max_pages, ge=1)
     max_page_megapixels: int = Field(default=Limits().max_page_megapixels, ge=1)
 
@@ -52,6 +53,10 @@ class Settings(BaseSettings):
     max_retry_seconds: float = Field(default=300, gt=0)
     silence_seconds: float = Field(default=600, gt=0)
     deadline_seconds: float = Field(default=7200, gt=0)
+    max_redrives: int = Field(default=3, ge=1)
+    spike_dead_letters: int = Field(default=20, ge=1)
+    spike_merchants: int = Field(default=3, ge=1)
+    spike_seconds: float = Field(default=120, gt=0)
     megapixels_per_worker: int = Field(default=32, ge=1)
 
     @property

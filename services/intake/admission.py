@@ -1,9 +1,11 @@
 """The checks and the durable steps that both ways in share."""
 
 import hashlib
+import shutil
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
 
@@ -12,12 +14,18 @@ import msgspec
 from pageline.documents import sniff
 from pageline.documents.recipes import choose_recipe
 from pageline.errors import Reason, RejectError
+from pageline.jobs.events import Receipt
 from pageline.jobs.facts import Accepted, Fact
 from pageline.jobs.model import Lane, Source, now
 from pageline.merchants.model import Merchant
 from pageline.runtime import Runtime
 from pageline.storage import layout
-from pageline.storage.store import CHUNK_BYTES, MissingObjectError, disk_faults_as_outages
+from pageline.storage.store import (
+    CHUNK_BYTES,
+    MissingObjectError,
+    StoreFullError,
+    disk_faults_as_outages,
+)
 from pageline.stream.job_index import JobIndex
 
 MAX_METADATA_BYTES = 8 * 1024
@@ -111,6 +119,7 @@ class Admissions:
 
     async def _store(self, offer: Offer, received: Received, job_id: str) -> Admission:
         merchant = offer.merchant
+        self._check_room(received.source.size)
         box = await self._runtime.vault.create_box(layout.box(merchant.name, job_id, _FIRST_UPLOAD))
         await box.put(layout.SOURCE, received.file)
         recipe = choose_recipe(merchant.languages, merchant.engine)
@@ -123,14 +132,33 @@ class Admissions:
             return admission
         return msgspec.json.decode(await box.get(layout.ADMISSION), type=Admission)
 
+    def _check_room(self, size: int) -> None:
+        """Refuse new work while there is still room for the accepted work to finish."""
+        settings = self._runtime.settings
+        stores = [] if "://" in str(settings.store) else [Path(str(settings.store)).expanduser()]
+        with disk_faults_as_outages():
+            free = min(shutil.disk_usage(folder).free for folder in (self._runtime.folder, *stores))
+        if free - size < settings.min_free_bytes:
+            raise StoreFullError("The disk is nearly full.")
+
     async def claim(self, merchant: str, claim_id: str, answer: bytes) -> bytes:
         """Record `answer` unless there is one already. Returns the one that stands."""
         key = layout.claim(merchant, claim_id)
         store = self._runtime.store
         return answer if await store.create(key, answer) else await store.get(key)
 
-    async def claimed(self, merchant: str, claim_id: str) -> bytes | None:
+    def event_claim_id(self, merchant: str, event_id: str) -> str:
+        return self._runtime.vault.derive_id("event", merchant, event_id)
+
+    async def answer_to(self, merchant: str, event_id: str) -> Receipt | None:
+        key = layout.claim(merchant, f"{self.event_claim_id(merchant, event_id)}-answer")
         try:
-            return await self._runtime.store.get(layout.claim(merchant, claim_id))
+            return msgspec.json.decode(await self._runtime.store.get(key), type=Receipt)
         except MissingObjectError:
             return None
+
+    async def record_answer(self, merchant: str, event_id: str, receipt: Receipt) -> Receipt:
+        """Returns the answer that stands."""
+        claim_id = f"{self.event_claim_id(merchant, event_id)}-answer"
+        stored = await self.claim(merchant, claim_id, msgspec.json.encode(receipt))
+        return msgspec.json.decode(stored, type=Receipt)

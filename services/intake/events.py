@@ -7,15 +7,14 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from weakref import WeakValueDictionary
 
-import msgspec
 from msgspec.structs import replace
 
 from pageline.errors import JobError, Reason, RejectError
 from pageline.jobs.events import IntakeEvent, Outcome, Position, Receipt
 from pageline.jobs.facts import Answered, Fact
 from pageline.jobs.identifiers import INBOX_KEY, MERCHANT, OPAQUE_ID, SHA256, check_identifier
-from pageline.jobs.model import now
-from pageline.merchants.model import Merchant
+from pageline.jobs.model import Stage, now
+from pageline.merchants.model import Merchant, Mode
 from pageline.runtime import Runtime
 from pageline.services.intake.admission import (
     Admission,
@@ -29,7 +28,7 @@ from pageline.storage.connect import PROBE_KEY
 from pageline.storage.store import AccessDeniedError, MissingObjectError, ObjectStore
 from pageline.stream.cluster import Record
 from pageline.stream.codec import UndecodableError, decode
-from pageline.stream.topics import Message
+from pageline.stream.topics import Message, is_replayed
 
 log = logging.getLogger(__name__)
 
@@ -40,39 +39,39 @@ class IntakeEvents:
         self._admissions = admissions
         self._in_hand: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
+    def paused(self) -> bool:
+        return self._runtime.config.mode(Stage.INTAKE) is Mode.PAUSED
+
     async def handle(self, record: Record) -> Sequence[Message]:
         try:
             event = decode(record.value, IntakeEvent)
         except UndecodableError:
-            return _tell_ledger(_refusal(record, None, Reason.MALFORMED_EVENT))
+            return _refuse(record, None, Reason.MALFORMED_EVENT)
         try:
             receipt = await self._answer(record, event)
         except JobError as error:
-            receipt = _refusal(record, event, error.reason)
+            return _refuse(record, event, error.reason)
         return _tell_ledger(receipt, repeated=receipt.position != _position(record))
 
     async def give_up(self, record: Record) -> Sequence[Message]:
         event = None
         with suppress(UndecodableError):
             event = decode(record.value, IntakeEvent)
-        return _tell_ledger(_refusal(record, event, Reason.CRASHED))
+        return _refuse(record, event, Reason.CRASHED)
 
     async def _answer(self, record: Record, event: IntakeEvent) -> Receipt:
         check_identifier("event_id", event.event_id, OPAQUE_ID)
         check_identifier("merchant", event.merchant, MERCHANT)
-        derive_id = self._runtime.vault.derive_id
-        claim_id = derive_id("event", event.merchant, event.event_id)
-        request = derive_id("request", event.object_key, event.sha256.lower()).encode()
-        claims, answer_id = self._admissions, f"{claim_id}-answer"
+        claims, ids = self._admissions, (event.merchant, event.event_id)
+        claim_id = claims.event_claim_id(*ids)
+        request = self._runtime.vault.derive_id("request", event.object_key, event.sha256.lower())
         async with self._in_hand.setdefault(claim_id, asyncio.Lock()):
             # Before anything is taken in, so that an event refused for its id makes no job.
-            if await claims.claim(event.merchant, claim_id, request) != request:
+            if await claims.claim(event.merchant, claim_id, request.encode()) != request.encode():
                 raise RejectError(Reason.CONFLICT)
-            stored = await claims.claimed(event.merchant, answer_id)
-            if stored is None:
-                answer = msgspec.json.encode(await self._decide(record, event, claim_id))
-                stored = await claims.claim(event.merchant, answer_id, answer)
-        receipt = msgspec.json.decode(stored, type=Receipt)
+            receipt = await claims.answer_to(*ids) or await claims.record_answer(
+                *ids, await self._decide(record, event, claim_id)
+            )
         # Not for a later repeat: by then the name may be in use again.
         if receipt.outcome is not Outcome.REFUSED and receipt.position == _position(record):
             try:
@@ -154,6 +153,11 @@ def _if_well_formed(value: str, form: re.Pattern[str]) -> str | None:
     return value if form.fullmatch(value) else None
 
 
-def _tell_ledger(receipt: Receipt, *, repeated: bool = False) -> list[Message]:
+def _refuse(record: Record, event: IntakeEvent | None, reason: Reason) -> list[Message]:
+    """For an event that has no id of its own to record the answer under."""
+    return _tell_ledger(_refusal(record, event, reason), repeated=is_replayed(record))
+
+
+def _tell_ledger(receipt: Receipt, *, repeated: bool) -> list[Message]:
     answered = Answered(receipt, repeated)
     return [Fact(receipt.merchant or "", receipt.job_id or "", 0, now(), answered)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
-from pageline.jobs.facts import Accepted
+from pageline.jobs.facts import Accepted, Dismissed, Fact
 from pageline.jobs.identifiers import JOB_ID
 from pageline.jobs.lifecycle import queued_job
 from pageline.jobs.model import Job
@@ -40,6 +40,19 @@ class ReadModel:
 
     async def catch_up(self) -> None:
         await self._follower.catch_up()
+
+    async def await_folded(self, decisions: Sequence[Fact]) -> None:
+        """Give the ledger a moment, so that whoever looks next sees these decisions."""
+
+        def is_folded(fact: Fact) -> bool:
+            job = self.index.get(fact.merchant, fact.job_id)
+            dismissal = isinstance(fact.body, Dismissed)
+            return job is None or job.epoch > fact.epoch or (dismissal and job.dismissed)
+
+        for _ in range(200):
+            if not (decisions := [fact for fact in decisions if not is_folded(fact)]):
+                return
+            await asyncio.sleep(0.025)
 
     async def find(self, merchant: str, job_id: str) -> Job | None:
         """A job is found from the moment that its 202 was sent, on every replica."""

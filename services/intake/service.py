@@ -14,6 +14,7 @@ from pageline.services.intake.admission import Admissions
 from pageline.services.intake.api.app import make_app
 from pageline.services.intake.api.context import Context
 from pageline.services.intake.events import IntakeEvents
+from pageline.services.intake.operations.search import SEARCH_LAYOUT
 from pageline.services.intake.read_model import ReadModel
 from pageline.stream import topics
 from pageline.stream.groups import Membership
@@ -25,7 +26,7 @@ _EVENTS_AT_ONCE = 8
 
 async def run(runtime: Runtime) -> None:
     async with AsyncExitStack() as stack:
-        index = stack.enter_context(open_index(runtime.folder, runtime.cluster_id))
+        index = stack.enter_context(open_index(runtime.folder, runtime.cluster_id, SEARCH_LAYOUT))
         admissions = Admissions(runtime, index)
         jobs = ReadModel(runtime, index, admissions)
         follower = await outlast(jobs.make_follower)

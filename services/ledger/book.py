@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 
 from pageline.jobs.events import DeadLetter, Outcome, ready_event
-from pageline.jobs.facts import Accepted, Answered, Fact
+from pageline.jobs.facts import Accepted, Answered, Dismissed, Fact, Reopened
 from pageline.jobs.lifecycle import queued_job
 from pageline.jobs.model import FailureClass, Job, Stage
+from pageline.merchants.model import Mode
 from pageline.services.ledger import dispatch, machine
+from pageline.services.ledger.decisions import decide
 from pageline.services.ledger.policy import Policy
 from pageline.services.ledger.scheduler import Key, Scheduler
 from pageline.stream.topics import Message
@@ -19,6 +21,8 @@ class Book:
     def __init__(
         self, open_jobs: Iterable[Job], look_up: Callable[[str, str], Job | None], policy: Policy
     ) -> None:
+        self.mode = Mode.RUNNING
+        """Draining releases no more pages. Paused sends no task at all."""
         self._look_up = look_up
         self._policy = policy
         self._scheduler = Scheduler()
@@ -39,7 +43,10 @@ class Book:
             return
         key = fact.merchant, fact.job_id
         if job := self._jobs.get(key) or self._changed.get(key) or self._look_up(*key):
-            self._change(job, machine.apply(job, fact, self._policy), now)
+            if isinstance(fact.body, Reopened | Dismissed):
+                self._change(job, decide(job, fact), now)
+            else:
+                self._change(job, machine.apply(job, fact, self._policy), now)
         elif isinstance(fact.body, Accepted):
             self._change(None, queued_job(fact, fact.body), now)
 
@@ -51,7 +58,7 @@ class Book:
             self._change(job, dispatch.check_clock(job, now, self._policy), now)
 
     def release(self, window: int, now: datetime) -> None:
-        while key := self._scheduler.next_job(window):
+        while self.mode is Mode.RUNNING and (key := self._scheduler.next_job(window)):
             self._change(self._jobs[key], dispatch.release_range(self._jobs[key], now), now)
 
     def take_messages(self) -> list[Message]:
@@ -61,7 +68,7 @@ class Book:
         return messages
 
     def _change(self, before: Job | None, after: Job, now: datetime) -> None:
-        after, tasks = dispatch.send_due(after, now)
+        after, tasks = (after, []) if self.mode is Mode.PAUSED else dispatch.send_due(after, now)
         if after is before:
             return
         if before:

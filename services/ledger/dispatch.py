@@ -74,6 +74,7 @@ def _task(job: Job, lease: Lease, now: datetime) -> Task:
         last_page=lease.last_page,
         attempt=lease.attempt,
         keep_pages=lease.keep_pages,
+        approved_epoch=job.approved_epoch,
     )
 
 

@@ -120,7 +120,8 @@ def _stored(job: Job, at: datetime, stored: Stored) -> Job:
         artifacts=stored.artifacts,
         published_at=at,
     )
-    job = replace(job, revisions=(*job.revisions, revision), published_at=at, failure=None)
+    job = replace(job, revisions=(*job.revisions, revision), published_at=at)
+    job = replace(job, failure=None, redrives=0)
     return _end(_advance(job, State.STORED, at), State.READY, at)
 
 
@@ -150,7 +151,12 @@ def _failed(job: Job, fact: Fact, failed: Failed, policy: Policy) -> Job:
 
 def give_up(job: Job, failure: Failure) -> Job:
     state = State.REJECTED if failure.failure_class is FailureClass.TERMINAL else State.FAILED
-    return _end(replace(job, failure=failure), state, failure.at)
+    job = _end(replace(job, failure=failure), state, failure.at)
+    if not job.revisions:
+        return job
+    # What was published before is still good.
+    last = job.revisions[-1]
+    return replace(job, state=State.READY, page_count=last.page_count, pages_done=last.page_count)
 
 
 def _end(job: Job, state: State, at: datetime) -> Job:

@@ -23,7 +23,7 @@ class LedgerPartition:
     ) -> None:
         self._settings = cluster.settings
         self._index = index
-        self._number = number
+        self.number = number
         self._producer = producer
         self._committed = self.next_offset = at
         self.book = Book(index.open_jobs(number), index.get, Policy.of(cluster.settings))
@@ -56,7 +56,7 @@ class LedgerPartition:
             await self._producer.begin_transaction()
             offsets = await produce(self._producer, records)
             await self._producer.send_offsets_to_transaction(
-                {TopicPartition(topics.FACTS, self._number): self.next_offset}, GROUP
+                {TopicPartition(topics.FACTS, self.number): self.next_offset}, GROUP
             )
             await self._producer.commit_transaction()
         self._committed = self.next_offset
@@ -67,7 +67,7 @@ class LedgerPartition:
         ]
         if written:
             jobs = ((job, record) for job, record, _ in written)
-            self._index.store(self._number, jobs, written[-1][2] + 1)
+            self._index.store(self.number, jobs, written[-1][2] + 1)
 
     async def close(self) -> None:
         await close(self._producer)

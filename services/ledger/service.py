@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from aiokafka import TopicPartition
 
 from pageline.errors import OutageError
-from pageline.jobs.facts import Fact
+from pageline.jobs.facts import Answered, Fact
 from pageline.jobs.model import now
 from pageline.runtime import Runtime, together
+from pageline.services.ledger.breaker import watch_for_spikes
 from pageline.services.ledger.conditions import Conditions
 from pageline.services.ledger.partition import LedgerPartition
 from pageline.stream import topics
@@ -30,7 +31,9 @@ async def run(runtime: Runtime) -> None:
     with open_index(runtime.folder, runtime.cluster_id) as index:
         conditions = Conditions(runtime)
         ledger = Ledger(runtime, index, conditions)
-        await together(ledger.run(), conditions.watch(ledger.has_active_jobs))
+        await together(
+            ledger.run(), conditions.watch(ledger.has_active_jobs), watch_for_spikes(runtime)
+        )
 
 
 class Ledger:
@@ -69,12 +72,12 @@ class Ledger:
         )
 
     def _tick(self) -> int | None:
-        """The time to put on the jobs' clocks, or None if no tick is due."""
+        """The time since the last tick, or None if no tick is due."""
         gap = time.monotonic() - self._last_tick
         if gap < _TICK_SECONDS:
             return None
         self._last_tick += gap
-        return int(1000 * min(gap, _LONGEST_TICK_SECONDS)) if self._conditions.working else 0
+        return int(1000 * min(gap, _LONGEST_TICK_SECONDS))
 
     async def _serve(
         self, place: TopicPartition, records: Sequence[Record], elapsed_ms: int | None
@@ -93,12 +96,15 @@ class Ledger:
         self, partition: LedgerPartition, records: Sequence[Record], elapsed_ms: int | None
     ) -> None:
         moment = now()
-        for _, fact in decode_all(records, Fact):
-            partition.book.fold(fact, moment)
+        partition.book.mode = self._conditions.mode(partition.number)
+        for record, fact in decode_all(records, Fact):
+            # Every other fact is harmless the second time. This one would be written out again.
+            if not (isinstance(fact.body, Answered) and topics.is_replayed(record)):
+                partition.book.fold(fact, moment)
         if records:
             partition.next_offset = records[-1].offset + 1
         if elapsed_ms is not None:
-            partition.book.tick(moment, elapsed_ms)
+            partition.book.tick(moment, elapsed_ms * self._conditions.can_work(partition.number))
         partition.book.release(self._conditions.window, moment)
 
     async def _take_over(self, place: TopicPartition) -> None:

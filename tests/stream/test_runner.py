@@ -43,6 +43,9 @@ class Stage:
         self.done.append(record.value)
         return []
 
+    def paused(self):
+        return False
+
     async def give_up(self, record):
         self.given_up.append(record.value)
         return []

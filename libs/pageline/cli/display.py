@@ -1,6 +1,7 @@
 """Answers on a terminal: JSON for programs, aligned text for people."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from datetime import datetime
 
 import click
@@ -23,6 +24,17 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def say_if_cut(shown: Sized, limit: int) -> None:
+    if len(shown) == limit > 0:
+        click.echo(f"These are the newest {limit}. --limit 0 shows all.", err=True)
+
+
+def confirm(question: str) -> None:
+    if not sys.stdin.isatty():
+        raise click.UsageError("There is no terminal to ask on. Add --yes, or --dry-run.")
+    click.confirm(question, abort=True, err=True)
 
 
 def _cell(value: object) -> str:

@@ -7,7 +7,10 @@ import click
 
 from pageline.errors import ApiError, SetupError
 
-COMMANDS = ("up", "serve", "submit", "status", "convert", "merchant")
+_OWN_MODULE = "up serve submit status convert merchant jobs dlq review reprocess replay verify"
+COMMANDS = {name: name for name in _OWN_MODULE.split()} | dict.fromkeys(
+    ("stages", "pause", "resume", "drain"), "stages"
+)
 
 
 class SetupFault(click.ClickException):
@@ -21,7 +24,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"pageline.cli.{name}"), name)
+        command: click.Command = getattr(import_module(f"pageline.cli.{COMMANDS[name]}"), name)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -1,10 +1,10 @@
-from collections.abc import Callable
 from typing import Any
 
 import click
 
-from pageline.api import MerchantSettings
+from pageline.api.operations import MerchantSettings
 from pageline.cli.display import json_option, print_fields, print_json, print_table
+from pageline.cli.filters import with_options
 from pageline.client import Operator
 
 _AUTOMATIC = "auto"
@@ -15,32 +15,27 @@ def merchant() -> None:
     """Manage merchants, with PAGELINE_OPERATOR_TOKEN."""
 
 
-def _setting_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        json_option,
-        click.option(
-            "--require",
-            "required_patterns",
-            multiple=True,
-            metavar="REGEX",
-            help="Every document must match this. Repeatable. An empty one clears them all.",
-        ),
-        click.option(
-            "--min-confidence",
-            metavar="0..1|auto",
-            help="A recognised page below this goes to review.",
-        ),
-        click.option("--engine", metavar="NAME|auto", help="With auto, the languages decide."),
-        click.option(
-            "--language",
-            "languages",
-            multiple=True,
-            metavar="CODE",
-            help="Such as eng, rus or ara. Repeatable.",
-        ),
-    ):
-        command = option(command)
-    return command
+_setting_options = with_options(
+    click.option(
+        "--language",
+        "languages",
+        multiple=True,
+        metavar="CODE",
+        help="Such as eng, rus or ara. Repeatable.",
+    ),
+    click.option("--engine", metavar="NAME|auto", help="With auto, the languages decide."),
+    click.option(
+        "--min-confidence", metavar="0..1|auto", help="A recognised page below this goes to review."
+    ),
+    click.option(
+        "--require",
+        "required_patterns",
+        multiple=True,
+        metavar="REGEX",
+        help="Every document must match this. Repeatable. An empty one clears them all.",
+    ),
+    json_option,
+)
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:

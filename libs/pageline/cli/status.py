@@ -1,6 +1,6 @@
 import click
 
-from pageline.api import JobStatus
+from pageline.api.jobs import JobStatus
 from pageline.cli.display import json_option, print_fields, print_json
 from pageline.client import Client
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import quote
 
-from pageline.api import ArtifactLink, JobStatus, Submission
+from pageline.api.jobs import ArtifactLink, JobStatus, Submission
 from pageline.client.transport import Transport
 from pageline.errors import ApiError, Reason
 from pageline.jobs.model import Lane

@@ -1,10 +1,32 @@
 """An operator's calls."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import islice
 from urllib.parse import quote
 
-from pageline.api import AddedMerchant, MerchantSettings
+import msgspec
+
+from pageline.api.jobs import JobStatus
+from pageline.api.operations import (
+    AddedMerchant,
+    DeadLetterEntry,
+    Decision,
+    DecisionRequest,
+    JobDetail,
+    JobFilter,
+    JobPage,
+    MerchantSettings,
+    Overview,
+    ReplayProgress,
+    ReplayRequest,
+    VerifyProgress,
+)
 from pageline.client.transport import Transport
+from pageline.jobs.model import Stage
+from pageline.merchants.model import Mode
+
+_PAGE = 500
 
 
 class Operator(Transport):
@@ -19,3 +41,43 @@ class Operator(Transport):
     def change_merchant(self, name: str, **changes: object) -> MerchantSettings:
         path = f"/v1/merchants/{quote(name, safe='')}"
         return self._json(MerchantSettings, "PATCH", path, json=changes)
+
+    def jobs(self, wanted: JobFilter, limit: int | None = None) -> Iterator[JobStatus]:
+        """Newest first."""
+        return islice(self._all_jobs(wanted, min(limit or _PAGE, _PAGE)), limit)
+
+    def _all_jobs(self, wanted: JobFilter, size: int) -> Iterator[JobStatus]:
+        after, params = None, msgspec.to_builtins(wanted)
+        while True:
+            page = self._get(JobPage, "/v1/operator/jobs", **params, after=after, limit=size)
+            yield from page.jobs
+            if not (after := page.next):
+                return
+
+    def job(self, job_id: str) -> JobDetail:
+        return self._get(JobDetail, f"/v1/operator/jobs/{quote(job_id or '-', safe='')}")
+
+    def refused_events(self, wanted: JobFilter, limit: int = 100) -> list[DeadLetterEntry]:
+        params = msgspec.to_builtins(wanted) | {"limit": min(limit, _PAGE)}
+        return self._get(list[DeadLetterEntry], "/v1/operator/refused-events", **params)
+
+    def decide(self, request: DecisionRequest) -> list[Decision]:
+        body = msgspec.to_builtins(request)
+        return self._patiently(
+            lambda: self._json(list[Decision], "POST", "/v1/operator/decisions", json=body)
+        )
+
+    def overview(self) -> Overview:
+        return self._get(Overview, "/v1/operator/stages")
+
+    def set_mode(self, target: Stage | int, mode: Mode) -> Overview:
+        path = f"/v1/operator/modes/{target}"
+        return self._patiently(lambda: self._json(Overview, "PUT", path, json={"mode": mode}))
+
+    def replay(self, request: ReplayRequest) -> Iterator[ReplayProgress]:
+        """The replay runs while this is read, and stops when it is closed."""
+        return self._lines(ReplayProgress, "/v1/operator/replay", json=msgspec.to_builtins(request))
+
+    def verify(self, merchant: str | None = None) -> Iterator[VerifyProgress]:
+        params = {} if merchant is None else {"merchant": merchant}
+        return self._lines(VerifyProgress, "/v1/operator/verify", params=params)

@@ -2,13 +2,14 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
 import httpx
 import msgspec
 
-from pageline.api import Problem
+from pageline.api.jobs import Problem
 from pageline.errors import ApiError, SetupError
 
 _LATER = (429, 502, 503, 504, 507)
@@ -54,12 +55,24 @@ class Transport:
         self._http.close()
 
     def _json(self, kind: type[T], method: str, path: str, **options: Any) -> T:
-        response = self._once(lambda: self._checked(self._http.request(method, path, **options)))
+        with self._reachable():
+            response = self._checked(self._http.request(method, path, **options))
         return msgspec.json.decode(response.content, type=kind)
 
     def _get(self, kind: type[T], path: str, **params: Any) -> T:
         given = {name: value for name, value in params.items() if value is not None}
         return self._patiently(lambda: self._json(kind, "GET", path, params=given))
+
+    def _lines(self, kind: type[T], path: str, **options: Any) -> Iterator[T]:
+        """Post, and yield each line of the answer as it comes."""
+        with self._reachable(), self._http.stream("POST", path, **options) as response:
+            for line in self._checked(response).iter_lines():
+                if line == '"end"':
+                    return
+                if line.startswith('"'):
+                    raise ApiError(msgspec.json.decode(line, type=str), 503, "unavailable")
+                yield msgspec.json.decode(line, type=kind)
+        raise ApiError("The answer broke off.", 0)
 
     def _checked(self, response: httpx.Response) -> httpx.Response:
         self._has_answered = True
@@ -75,9 +88,10 @@ class Transport:
             problem.detail, problem.status, problem.reason, int(after) if after.isdigit() else 1
         )
 
-    def _once(self, call: Callable[[], T]) -> T:
+    @contextmanager
+    def _reachable(self) -> Iterator[None]:
         try:
-            return call()
+            yield
         except httpx.TransportError as error:
             detail = f"No answer from {self._url} ({type(error).__name__}). Is Pageline running?"
             raise ApiError(detail, 0) from error
@@ -86,7 +100,8 @@ class Transport:
         failing_since = None
         while True:
             try:
-                return self._once(call)
+                with self._reachable():
+                    return call()
             except ApiError as error:
                 failing_since = failing_since or time.monotonic()
                 patience = self._patience if self._has_answered else _FIRST_CONTACT_SECONDS

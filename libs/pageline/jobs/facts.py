@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from pageline.documents.model import Recipe
 from pageline.jobs.events import Receipt
-from pageline.jobs.model import Artifact, FailureClass, Lane, Source, Stage, Timing
+from pageline.jobs.model import Action, Artifact, FailureClass, Lane, Source, Stage, Timing
 from pageline.jobs.unions import Branch
 
 
@@ -55,6 +55,15 @@ class Cleaned(Branch, frozen=True):
     pass
 
 
+class Reopened(Branch, frozen=True):
+    action: Action
+    recipe: Recipe
+
+
+class Dismissed(Branch, frozen=True):
+    pass
+
+
 class Answered(Branch, frozen=True):
     receipt: Receipt
     repeated: bool
@@ -69,5 +78,5 @@ class Fact(Struct, frozen=True):
     job_id: str
     epoch: int
     at: datetime
-    body: Accepted | Started | Result | Answered
+    body: Accepted | Started | Result | Reopened | Dismissed | Answered
     timing: Timing | None = None

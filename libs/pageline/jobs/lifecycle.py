@@ -16,5 +16,6 @@ def queued_job(fact: Fact, accepted: Accepted) -> Job:
         recipe=accepted.recipe,
         correlation_id=accepted.correlation_id,
         accepted_at=fact.at,
+        opened_at=fact.at,
         timeline=(Step(fact.at, 1, State.QUEUED.value),),
     )

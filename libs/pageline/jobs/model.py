@@ -53,6 +53,16 @@ class FailureClass(StrEnum):
     UNKNOWN = "unknown"
 
 
+class Action(StrEnum):
+    """What an operator can do with a job that has ended."""
+
+    REDRIVE = "redrive"
+    RETRY = "retry"
+    APPROVE = "approve"
+    REPROCESS = "reprocess"
+    DISMISS = "dismiss"
+
+
 class Source(Struct, frozen=True):
     sha256: str
     size: int
@@ -136,11 +146,15 @@ class Job(Struct, frozen=True):
     recipe: Recipe
     correlation_id: str
     accepted_at: datetime
+    opened_at: datetime
     started_at: datetime | None = None
     ocr_finished_at: datetime | None = None
     published_at: datetime | None = None
     page_count: int | None = None
     pages_done: int = 0
+    redrives: int = 0
+    dismissed: bool = False
+    approved_epoch: int | None = None
     failure: Failure | None = None
     revisions: tuple[Revision, ...] = ()
     timings: tuple[Timing, ...] = ()
@@ -155,6 +169,19 @@ class Job(Struct, frozen=True):
     def open(self) -> bool:
         """Whether the ledger still has something to do for this job."""
         return not self.state.ended or bool(self.progress.leases)
+
+    @property
+    def stage(self) -> Stage | None:
+        """The earliest stage that owes this job work."""
+        if self.state.ended:
+            return None
+        leased = {lease.stage for lease in self.progress.leases} - {Stage.CLEANUP}
+        return min(leased, key=WORK_STAGES.index, default=Stage.PREPROCESSING)
+
+    @property
+    def dead_letter(self) -> Failure | None:
+        """The failure that ended the last epoch, until an operator has dealt with it."""
+        return self.failure if self.state.ended and not self.dismissed else None
 
     @property
     def reason(self) -> str | None:

@@ -23,3 +23,4 @@ class Task(Struct, frozen=True):
     last_page: int = 0
     attempt: int = 1
     keep_pages: bool = False
+    approved_epoch: int | None = None

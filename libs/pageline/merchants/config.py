@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from pageline.merchants.model import ConfigEntry, Entry, Merchant, Token
+from pageline.merchants.model import ConfigEntry, Control, Entry, Merchant, Mode, Token
 from pageline.merchants.tokens import token_hash
 from pageline.stream import topics
 from pageline.stream.cluster import Cluster, Record
@@ -26,6 +26,15 @@ class Config:
 
     def entries(self, kind: type[E]) -> list[E]:
         return [entry for entry in self._entries.values() if isinstance(entry, kind)]
+
+    def control(self, target: str | int) -> Control | None:
+        entry = self._entries.get(f"control/{target}")
+        return entry if isinstance(entry, Control) else None
+
+    def mode(self, target: str | int) -> Mode:
+        """Of a stage, or of a partition."""
+        control = self.control(target)
+        return control.mode if control else Mode.RUNNING
 
     async def merchant(self, name: str) -> Merchant | None:
         entry = await self._find(Merchant(name).key)

@@ -1,5 +1,6 @@
 """The entries of the config topic."""
 
+from datetime import datetime
 from enum import StrEnum
 
 from msgspec import Struct
@@ -51,7 +52,26 @@ class Deployment(Branch, frozen=True):
         return "deployment"
 
 
-Entry = Merchant | Token | Deployment
+class Mode(StrEnum):
+    RUNNING = "running"
+    PAUSED = "paused"
+    DRAINING = "draining"
+
+
+class Control(Branch, frozen=True):
+    target: str
+    """A stage's name, or a partition's number."""
+    mode: Mode
+    since: datetime
+    alert: str | None = None
+    """Why Pageline itself paused the stage."""
+
+    @property
+    def key(self) -> str:
+        return f"control/{self.target}"
+
+
+Entry = Merchant | Token | Deployment | Control
 
 
 class ConfigEntry(Struct, frozen=True):

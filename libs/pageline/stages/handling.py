@@ -12,6 +12,7 @@ from pageline.jobs.facts import Fact, Failed, Result, Started
 from pageline.jobs.model import FailureClass, Lane, Stage, Timing, now
 from pageline.jobs.tasks import Task
 from pageline.logs import describe
+from pageline.merchants.model import Mode
 from pageline.runtime import Runtime
 from pageline.stages.objects import EpochObjects
 from pageline.storage import layout
@@ -43,15 +44,20 @@ def pass_on(task: Task, stage: Stage, **changes: int) -> Task:
 async def serve_stage(runtime: Runtime, stage: Stage, step: Step, workers: int = 1) -> None:
     # Twice the workers, so that one task's reads and writes overlap another's computation.
     windows = {work_topic(stage, lane): max(4, 2 * workers) for lane in Lane}
-    runner = StageRunner(runtime.cluster, runtime.sender, windows, TaskHandler(runtime, step))
+    handler = TaskHandler(runtime, stage, step)
+    runner = StageRunner(runtime.cluster, runtime.sender, windows, handler)
     member = Membership(runtime.cluster, stage, runtime.announce_ready, workers)
     await runner.run(member, runtime.stop)
 
 
 class TaskHandler:
-    def __init__(self, runtime: Runtime, step: Step) -> None:
+    def __init__(self, runtime: Runtime, stage: Stage, step: Step) -> None:
         self._runtime = runtime
+        self._stage = stage
         self._step = step
+
+    def paused(self) -> bool:
+        return self._runtime.config.mode(self._stage) is Mode.PAUSED
 
     async def handle(self, record: Record) -> Sequence[Message]:
         for _, task in decode_all([record], Task):

@@ -66,9 +66,10 @@ class EpochObjects:
                 lines.write(page + b"\n")
 
     async def _pages(self) -> AsyncIterator[bytes]:
+        epoch = self._task.approved_epoch or self._epoch
         numbers = range(1, (self._task.page_count or 0) + 1)
         for start in range(0, len(numbers), _PAGES_AT_ONCE):
-            names = [layout.page(self._epoch, n) for n in numbers[start : start + _PAGES_AT_ONCE]]
+            names = [layout.page(epoch, n) for n in numbers[start : start + _PAGES_AT_ONCE]]
             try:
                 pages = await asyncio.gather(*map(self.box.get, names))
             except MissingObjectError:

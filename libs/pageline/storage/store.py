@@ -118,4 +118,6 @@ def disk_faults_as_outages() -> Iterator[None]:
             raise StoreFullError("The disk is full.") from None
         code = errno.errorcode.get(error.errno or 0, "no code")
         denied = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
-        raise (AccessDeniedError if denied else OutageError)(f"A storage folder is unavailable ({code}).") from None
+        raise (AccessDeniedError if denied else OutageError)(
+            f"A storage folder is unavailable ({code})."
+        ) from None

@@ -3,12 +3,15 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from datetime import datetime
+from functools import partial
 from typing import Self
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
 
 from pageline.errors import OutageError
+from pageline.outages import outlast
 from pageline.stream.cluster import DEADLINE_SECONDS, Cluster, Record, broker_call, close
 
 Sink = Callable[[int, Sequence[Record], int], None]
@@ -23,6 +26,14 @@ async def offset_range(reader: AIOKafkaConsumer, topic: str, partition: int) -> 
     async with broker_call():
         first = (await reader.beginning_offsets([place]))[place]
         return range(first, (await reader.end_offsets([place]))[place])
+
+
+async def offset_at(reader: AIOKafkaConsumer, topic: str, partition: int, at: datetime) -> int:
+    """The first offset at or after that time."""
+    place = TopicPartition(topic, partition)
+    async with broker_call():
+        found = (await reader.offsets_for_times({place: max(0, int(1000 * at.timestamp()))}))[place]
+    return int(found.offset) if found else (await offset_range(reader, topic, partition)).stop
 
 
 async def read_range(
@@ -106,7 +117,10 @@ class Follower:
             for place, before in self._positions.items():
                 position = await self._consumer.position(place)
                 if position != before:
-                    self._sink(place.partition, batches.get(place, []), position)
+                    await outlast(partial(self._feed, place, batches.get(place, []), position))
                     self._positions[place] = position
             async with self._moved:
                 self._moved.notify_all()
+
+    async def _feed(self, place: TopicPartition, records: Sequence[Record], position: int) -> None:
+        self._sink(place.partition, records, position)

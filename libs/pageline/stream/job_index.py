@@ -1,11 +1,13 @@
 """A local SQLite copy of the job-state topic. It is only a cache."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
-from pageline.jobs.model import Job
+from pageline.jobs.model import FailureClass, Job
+from pageline.storage.store import StoreFullError
 from pageline.stream.cluster import Record
 from pageline.stream.codec import decode, decode_all
 
@@ -17,14 +19,26 @@ CREATE TABLE IF NOT EXISTS jobs (
     job_id TEXT NOT NULL,
     partition INTEGER NOT NULL,
     open INTEGER NOT NULL,
+    leased INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    lane TEXT NOT NULL,
+    recipe TEXT NOT NULL,
     accepted_at REAL NOT NULL,
+    opened_at REAL NOT NULL,
+    pages_left INTEGER NOT NULL,
+    stage TEXT,  -- where it waits, or where it failed
+    reason TEXT,
+    dead_at REAL,  -- set while it is a dead letter
+    in_review INTEGER NOT NULL,
     record BLOB NOT NULL,
     UNIQUE (job_id, merchant)
 );
-CREATE INDEX IF NOT EXISTS open_jobs ON jobs (partition, accepted_at) WHERE open;
+CREATE INDEX IF NOT EXISTS open_jobs ON jobs (partition, opened_at) WHERE open;
+CREATE INDEX IF NOT EXISTS leased_jobs ON jobs (partition) WHERE leased;
 CREATE TABLE IF NOT EXISTS positions (partition INTEGER PRIMARY KEY, next INTEGER NOT NULL);
 """
 _LAYOUT_VERSION = 1
+_WRITE_FAULTS = ("SQLITE_FULL", "SQLITE_IOERR")
 
 
 class JobIndex:
@@ -32,46 +46,83 @@ class JobIndex:
         self._database = database
 
     def get(self, merchant: str, job_id: str) -> Job | None:
-        query = "SELECT record FROM jobs WHERE job_id = ? AND merchant = ?"
-        row = self._database.execute(query, (job_id, merchant)).fetchone()
-        return decode(row[0], Job) if row else None
+        return next(self.select("job_id = ? AND merchant = ?", job_id, merchant), None)
 
     def open_jobs(self, partition: int) -> Iterator[Job]:
         """Oldest first."""
-        query = "SELECT record FROM jobs WHERE open AND partition = ? ORDER BY accepted_at"
-        return (decode(record, Job) for (record,) in self._database.execute(query, (partition,)))
+        return self.select("open AND partition = ? ORDER BY opened_at", partition)
+
+    def select(self, where: str, *values: object) -> Iterator[Job]:
+        rows = self.query(f"SELECT record FROM jobs WHERE {where}", *values)
+        return (decode(record, Job) for (record,) in rows)
+
+    def query(self, sql: str, *values: object) -> Sequence[Any]:
+        return self._database.execute(sql, values).fetchall()
 
     def resume_from(self, partition: int, available: range) -> int:
         """The offset to read on from. A copy that is ahead of the topic is not of this topic."""
-        query = "SELECT next FROM positions WHERE partition = ?"
-        (position,) = self._database.execute(query, (partition,)).fetchone() or (0,)
+        rows = self.query("SELECT next FROM positions WHERE partition = ?", partition)
+        position = int(rows[0][0]) if rows else 0
         if position > available.stop:
-            with self._database:
-                self._database.execute("DELETE FROM jobs WHERE partition = ?", (partition,))
-                self._database.execute("DELETE FROM positions WHERE partition = ?", (partition,))
+            with self._writing():
+                self.query("DELETE FROM jobs WHERE partition = ?", partition)
+                self.query("DELETE FROM positions WHERE partition = ?", partition)
             return available.start
-        return max(int(position), available.start)
+        return max(position, available.start)
 
     def take(self, partition: int, records: Iterable[Record], position: int) -> list[Job]:
         """Keep the jobs in these records of the topic, and return them."""
-        jobs = [(job, record.value or b"") for record, job in decode_all(records, Job)]
+        latest = {record.key: record for record in records}
+        jobs = [(job, record.value or b"") for record, job in decode_all(latest.values(), Job)]
         self.store(partition, jobs, position)
         return [job for job, _ in jobs]
 
     def store(self, partition: int, jobs: Iterable[tuple[Job, bytes]], position: int) -> None:
         """Keep these jobs, each with its record, and the offset after them, all or nothing."""
-        rows = (
-            (*job.key, partition, job.open, job.accepted_at.timestamp(), record)
-            for job, record in jobs
-        )
-        with self._database:
-            self._database.executemany("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?)", rows)
-            self._database.execute("REPLACE INTO positions VALUES (?, ?)", (partition, position))
+        with self._writing():
+            for job, record in jobs:
+                row = (*job.key, partition, *_columns(job), record)
+                self.query(f"REPLACE INTO jobs VALUES ({', '.join('?' * len(row))})", *row)
+            self.query("REPLACE INTO positions VALUES (?, ?)", partition, position)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with _full_disk_as_outage(), self._database:
+            yield
+
+
+def _columns(job: Job) -> tuple[object, ...]:
+    dead = job.dead_letter
+    failure = job.failure if job.state.ended else None
+    return (
+        job.open,
+        bool(job.progress.leases),
+        job.state,
+        job.lane,
+        job.revisions[-1].recipe_version if job.revisions else job.recipe.version,
+        job.accepted_at.timestamp(),
+        job.opened_at.timestamp(),
+        0 if job.state.ended else (job.page_count or 1) - job.pages_done,
+        failure.stage if failure else job.stage,
+        failure and failure.reason,
+        dead and dead.at.timestamp(),
+        bool(dead and dead.failure_class is FailureClass.UNKNOWN),
+    )
 
 
 @contextmanager
-def open_index(folder: Path, cluster_id: str) -> Iterator[JobIndex]:
+def _full_disk_as_outage() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname.startswith(_WRITE_FAULTS):
+            raise StoreFullError("The disk is full.") from None
+        raise
+
+
+@contextmanager
+def open_index(folder: Path, cluster_id: str, extra_layout: str = "") -> Iterator[JobIndex]:
     path = folder / f"jobs-{_LAYOUT_VERSION}-{cluster_id}.sqlite"
     with closing(sqlite3.connect(path)) as database:
-        database.executescript(_LAYOUT)
+        database.executescript(_LAYOUT + extra_layout)
         yield JobIndex(database)

@@ -36,6 +36,9 @@ class Handler(Protocol):
         error ends the service.
         """
 
+    def paused(self) -> bool:
+        """While true, no record is started. Those under way finish."""
+
     async def give_up(self, record: Record) -> Sequence[Message]:
         """Return what to send for a record that keeps taking the whole service down."""
 
@@ -117,6 +120,8 @@ class StageRunner:
 
     def _next_place(self) -> TopicPartition | None:
         """The partition whose next record has waited longest, or None if nothing may start."""
+        if self._handler.paused():
+            return None
         waiting = {place: work for place, work in self._partitions.items() if work.waiting}
         if suspects := [place for place, work in waiting.items() if work.next_is_suspect]:
             return None if self._running else suspects[0]

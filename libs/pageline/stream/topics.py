@@ -11,6 +11,7 @@ from pageline.jobs.model import WORK_STAGES, Job, Lane, Stage
 from pageline.jobs.tasks import Task
 from pageline.merchants.model import ConfigEntry
 from pageline.settings import Settings
+from pageline.stream.cluster import Record
 
 INTAKE = "pageline.intake"
 RECEIPTS = "pageline.receipts"
@@ -19,6 +20,8 @@ DEAD_LETTER = "pageline.dead-letter"
 JOB_STATE = "pageline.job-state"
 FACTS = "pageline.facts"
 CONFIG = "pageline.config"
+
+REPLAY_HEADER = "pageline-replay-of"
 
 Message = Fact | Task | Job | ReadyEvent | DeadLetter | Receipt | ConfigEntry
 
@@ -33,6 +36,10 @@ def work_topic(stage: Stage, lane: Lane) -> str:
 
 def group_id(service: str) -> str:
     return f"pageline.{service}"
+
+
+def is_replayed(record: Record) -> bool:
+    return any(name == REPLAY_HEADER for name, _ in record.headers)
 
 
 def _kept_for(days: int | None) -> dict[str, str]:

@@ -6,8 +6,8 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import TypeAdapter
 
-from pageline.api import Problem
-from pageline.services.intake.api import jobs, merchants, problems, uploads
+from pageline.api.jobs import Problem
+from pageline.services.intake.api import jobs, merchants, operations, problems, uploads
 from pageline.services.intake.api.context import Context
 
 
@@ -28,6 +28,6 @@ def make_app(context: Context) -> FastAPI:
         exception_handlers=dict.fromkeys(problems.HANDLED, problems.as_problem),
     )
     app.state.context = context
-    for routes in (uploads, jobs, merchants):
+    for routes in (uploads, jobs, merchants, operations):
         app.include_router(routes.router)
     return app

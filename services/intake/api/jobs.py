@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, HTTPException, Path, Query
 from fastapi.responses import StreamingResponse
 
-from pageline.api import JobStatus
+from pageline.api.jobs import JobStatus
 from pageline.jobs.model import Job, Revision
 from pageline.services.intake.api.context import Context, Reader, Service
 from pageline.services.intake.api.status import job_status

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from fastapi import APIRouter, Depends, HTTPException
 
-from pageline.api import AddedMerchant, MerchantSettings
+from pageline.api.operations import AddedMerchant, MerchantSettings
 from pageline.documents.recipes import choose_recipe
 from pageline.jobs.identifiers import MERCHANT, check_identifier
 from pageline.merchants.model import Merchant

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from pageline.api import Problem
+from pageline.api.jobs import Problem
 from pageline.errors import JobError, OutageError, Reason, RejectError
 from pageline.storage.store import MissingObjectError, StoreFullError
 
@@ -46,7 +46,7 @@ async def as_problem(_: Request, error: Exception) -> JSONResponse:
         case RejectError():
             return _problem(_REFUSALS.get(error.reason, 422), error.detail, error.reason)
         case StoreFullError():
-            detail = "The store is full, so nothing was accepted. Send it again later."
+            detail = f"{error} Nothing was accepted: send it again later."
             return _problem(507, detail, "store_full", {"Retry-After": "30"})
         case OutageError():
             return _problem(503, f"{error} Try again.", "unavailable", {"Retry-After": "2"})

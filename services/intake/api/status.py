@@ -2,7 +2,7 @@
 
 import msgspec
 
-from pageline.api import ArtifactLink, FailureStatus, JobStatus
+from pageline.api.jobs import ArtifactLink, FailureStatus, JobStatus
 from pageline.jobs.events import ready_event
 from pageline.jobs.model import Job
 
@@ -24,7 +24,7 @@ def job_status(job: Job) -> JobStatus:
         ocr_finished_at=job.ocr_finished_at,
         published_at=job.published_at,
         source_sha256=job.source.sha256,
-        recipe_version=job.recipe.version,
+        recipe_version=ready.recipe_version if ready and job.state.ended else job.recipe.version,
         correlation_id=job.correlation_id,
         failure=msgspec.convert(job.failure, FailureStatus | None, from_attributes=True),
         artifacts=msgspec.convert(

@@ -11,7 +11,7 @@ from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from pageline.api import Submission
+from pageline.api.jobs import Submission
 from pageline.errors import Reason, RejectError
 from pageline.jobs.identifiers import OPAQUE_ID, SHA256, check_identifier
 from pageline.jobs.model import Lane

@@ -1,4 +1,4 @@
-"""The JSON that the HTTP API takes and gives. The server and the client share these shapes."""
+"""What merchants see."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,6 +21,7 @@ class FailureStatus:
     failure_class: FailureClass
     reason: str
     attempts: int
+    at: datetime
     next_run_at: datetime | None
     detail: str
 
@@ -50,21 +51,6 @@ class JobStatus:
 @dataclass(frozen=True)
 class Submission(JobStatus):
     duplicate: bool
-
-
-@dataclass(frozen=True)
-class MerchantSettings:
-    name: str
-    languages: tuple[str, ...] = ("eng",)
-    engine: str | None = None
-    min_confidence: float | None = None
-    required_patterns: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class AddedMerchant:
-    name: str
-    token: str
 
 
 @dataclass(frozen=True)

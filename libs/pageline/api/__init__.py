@@ -1,0 +1,1 @@
+"""The JSON that the HTTP API takes and gives. The server and the client share these shapes."""

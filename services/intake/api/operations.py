@@ -1,0 +1,146 @@
+"""The operators' routes. The command line uses nothing else."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Depends, HTTPException, Query
+from fastapi.responses import StreamingResponse
+
+from pageline.api.operations import (
+    DeadLetterEntry,
+    Decision,
+    DecisionRequest,
+    JobDetail,
+    JobFilter,
+    JobPage,
+    ModeChange,
+    Overview,
+    ReplayRequest,
+    StageTiming,
+    TimelineStep,
+)
+from pageline.errors import OutageError
+from pageline.jobs.model import Stage, now
+from pageline.merchants.model import Control, Mode
+from pageline.services.intake.api.context import Service, operator_only
+from pageline.services.intake.api.status import job_status
+from pageline.services.intake.operations import decisions, search
+from pageline.services.intake.operations.overview import overview
+from pageline.services.intake.operations.replay import REPLAYABLE, Replay
+from pageline.services.intake.operations.verify import Verification
+from pageline.stream.topics import merchant_partition
+
+MAX_PAGE = 500
+_LINES = "application/x-ndjson"
+_STREAMED: dict[str, Any] = {
+    "response_class": StreamingResponse,
+    "responses": {200: {"content": {_LINES: {}}}},
+}
+
+Wanted = Annotated[JobFilter, Depends()]
+Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
+
+router = APIRouter(prefix="/v1/operator", tags=["operators"], dependencies=[Depends(operator_only)])
+
+
+@router.get("/jobs")
+async def list_jobs(
+    service: Service, wanted: Wanted, after: str | None = None, limit: Limit = 100
+) -> JobPage:
+    """Newest first."""
+    await service.jobs.catch_up()
+    jobs, following = search.search(service.jobs.index, wanted, after, limit)
+    return JobPage(list(map(job_status, jobs)), following)
+
+
+@router.get("/jobs/{job_id}")
+async def show_job(service: Service, job_id: str) -> JobDetail:
+    await service.jobs.catch_up()
+    job = next(service.jobs.index.select("job_id = ?", job_id), None)
+    if job is None:
+        raise HTTPException(404, "There is no such job.")
+    return JobDetail(
+        **vars(job_status(job)),
+        partition=merchant_partition(job.merchant, service.runtime.settings.partitions),
+        redrives=job.redrives,
+        timeline=msgspec.convert(job.timeline, list[TimelineStep], from_attributes=True),
+        timings=msgspec.convert(job.timings, list[StageTiming], from_attributes=True),
+    )
+
+
+@router.get("/refused-events")
+async def list_refused_events(
+    service: Service, wanted: Wanted, limit: Limit = 100
+) -> list[DeadLetterEntry]:
+    """The dead letters of intake events, newest first."""
+    letters = await search.refused_events(service.runtime.cluster, wanted, limit)
+    return msgspec.convert(letters, list[DeadLetterEntry], from_attributes=True)
+
+
+@router.post("/decisions")
+async def decide(service: Service, request: DecisionRequest) -> list[Decision]:
+    """Redrive, retry, approve, reprocess or dismiss. Repeating a request does nothing more."""
+    if len(request.jobs) > MAX_PAGE:
+        raise HTTPException(400, f"Name at most {MAX_PAGE} jobs at a time.")
+    return await decisions.decide(service.runtime, service.jobs, request)
+
+
+@router.get("/stages")
+async def show_stages(service: Service) -> Overview:
+    await service.jobs.catch_up()
+    await service.runtime.config.follower.catch_up()
+    return overview(service.runtime, service.jobs.index)
+
+
+@router.put("/modes/{target}")
+async def set_mode(service: Service, target: str, change: ModeChange) -> Overview:
+    """Pause, drain or resume a stage, by its name, or a partition, by its number."""
+    targets = [*Stage, *map(str, range(service.runtime.settings.partitions))]
+    if target not in targets:
+        raise HTTPException(404, f"The stages and partitions are {', '.join(targets)}.")
+    if target == Stage.INTAKE and change.mode is Mode.DRAINING:
+        raise HTTPException(400, "Only upstream can stop feeding intake. Pause it instead.")
+    await service.runtime.config.write(Control(target, change.mode, now()))
+    return overview(service.runtime, service.jobs.index)
+
+
+@router.post("/replay", **_STREAMED)
+async def replay(service: Service, request: ReplayRequest) -> StreamingResponse:
+    """Lines of progress. Closing the connection stops the replay, and is safe."""
+    if request.topic not in REPLAYABLE:
+        raise HTTPException(
+            400,
+            "Only an input or work topic can be replayed: copying what the ledger wrote would "
+            f"double it. Choose from {', '.join(REPLAYABLE)}.",
+        )
+    if not request.rate >= 0.1:
+        raise HTTPException(400, "The rate is at least 0.1 records a second.")
+    await service.jobs.catch_up()
+    replay = Replay(service.runtime, service.jobs.index, service.admissions, request)
+    if not (plan := await replay.plan()):
+        raise HTTPException(400, "The topic has no such partition.")
+    return _as_lines(replay.run(plan))
+
+
+@router.post("/verify", **_STREAMED)
+async def verify(service: Service, merchant: str | None = None) -> StreamingResponse:
+    """Lines of progress, with every mismatch."""
+    if merchant is not None and not await service.runtime.config.merchant(merchant):
+        raise HTTPException(404, "There is no such merchant.")
+    return _as_lines(Verification(service.runtime, service.jobs, merchant).run())
+
+
+def _as_lines(items: AsyncIterator[object]) -> StreamingResponse:
+    """One JSON object a line. The last is a string: "end", or why the work stopped short."""
+
+    async def lines() -> AsyncIterator[bytes]:
+        try:
+            async for item in items:
+                yield msgspec.json.encode(item) + b"\n"
+        except OutageError as error:
+            yield msgspec.json.encode(str(error)) + b"\n"
+        else:
+            yield b'"end"\n'
+
+    return StreamingResponse(lines(), media_type=_LINES)
