@@ -36,11 +36,13 @@ def decode(value):
     return fastavro.schemaless_reader(io.BytesIO(value[10:]), BY_HEADER[value[:10]])
 
 
-def produce(kafka, topic, value, *, key=None, compression="none"):
+def produce(kafka, topic, value, *, key=None, compression="none", partition=-1):
     """Returns the record's partition and offset."""
     producer = Producer({"bootstrap.servers": kafka, "compression.type": compression, **QUIET})
     reports = []
-    producer.produce(topic, value, key, on_delivery=lambda *report: reports.append(report))
+    producer.produce(
+        topic, value, key, partition, on_delivery=lambda *report: reports.append(report)
+    )
     assert producer.flush(60) == 0
     ((error, record),) = reports
     assert error is None

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import os
 import secrets
 import signal
@@ -70,8 +71,19 @@ class Stack:
     def run(self, *arguments, **env):
         command = [*self._pageline, *map(str, arguments)]
         return subprocess.run(
-            command, env=self.env | env, capture_output=True, text=True, timeout=200
+            command,
+            env=self.env | env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=200,
         )
+
+    def ask(self, *arguments):
+        """The JSON that a command prints."""
+        result = self.run(*arguments, "--json")
+        assert result.stdout, result.stderr
+        return json.loads(result.stdout)
 
     def pid(self, service):
         return int((self.data / "run" / f"{service}.pid").read_text())

@@ -35,5 +35,6 @@ async def validate(runtime: Runtime, pool: WorkerPool, task: Task, objects: Epoc
         raise ReviewError(Reason.OBJECT_DAMAGED)
     with task_folder(runtime.scratch) as folder:
         await objects.download_pages(folder / "pages")
-        await pool.call(check_pages, folder / "pages", task.page_count or 0, merchant.rules)
+        if task.approved_epoch is None:
+            await pool.call(check_pages, folder / "pages", task.page_count or 0, merchant.rules)
     return Done(Validated(), [pass_on(task, Stage.PUBLISHER)])

@@ -6,15 +6,17 @@ from pageline.documents.model import Recipe
 from pageline.jobs.facts import (
     Accepted,
     Cleaned,
+    Dismissed,
     Fact,
     Failed,
     Prepared,
     Recognized,
+    Reopened,
     Started,
     Stored,
     Validated,
 )
-from pageline.jobs.model import Artifact, Job, Lane, Source, Stage
+from pageline.jobs.model import Action, Artifact, Job, Lane, Source, Stage
 from pageline.jobs.tasks import Task
 from pageline.services.ledger.book import Book
 from pageline.services.ledger.policy import Policy
@@ -118,3 +120,9 @@ class Simulation:
     def run_to(self, stage):
         self.run(until=lambda: self.tasks[0].stage is stage)
         return self.take(stage)
+
+    def decide(self, key, action, epoch=None):
+        body = Dismissed() if action == "dismiss" else Reopened(Action(action), Recipe("new", ()))
+        fact = Fact(*key, epoch or self.jobs[key].epoch, self.now, body)
+        self.fold(fact)
+        return fact

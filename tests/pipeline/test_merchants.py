@@ -6,17 +6,7 @@ import secrets
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from pageline.client import Client
 from tests.stack import scan
-
-
-@pytest.fixture
-def merchant(stack):
-    """A new merchant's name and client."""
-    name = f"m{secrets.token_hex(4)}"
-    token = json.loads(stack.run("merchant", "add", name, "--json").stdout)["token"]
-    with Client(stack.url, token) as client:
-        yield name, client
 
 
 def outcome(client, document):
@@ -36,8 +26,8 @@ def cyrillic_page():
     return file.getvalue()
 
 
-def test_another_script_goes_to_review_until_the_merchants_language_is_set(stack, merchant):
-    name, client = merchant
+def test_another_script_goes_to_review_until_the_merchants_language_is_set(stack, new_merchant):
+    name, client = new_merchant()
     assert outcome(client, cyrillic_page()) == ("failed", "unreadable")
 
     assert stack.run("merchant", "set", name, "--language", "rus").returncode == 0
@@ -47,8 +37,8 @@ def test_another_script_goes_to_review_until_the_merchants_language_is_set(stack
     assert "пациенту городской больницы" in client.text(job.job_id)
 
 
-def test_a_merchants_rules_decide_what_is_published(stack, merchant):
-    name, client = merchant
+def test_a_merchants_rules_decide_what_is_published(stack, new_merchant):
+    name, client = new_merchant()
     stack.run("merchant", "set", name, "--require", r"Order \d{4}", "--engine", "tesseract")
 
     assert outcome(client, scan("Order 4711")) == ("ready", None)
