@@ -44,7 +44,7 @@ def recognize_page(raster: Raster, recipe: Recipe) -> Page:
         raster.height,
         Origin.TYPED if raster.typed and not found else Origin.RECOGNIZED,
         arrange([*raster.typed, *found]),
-        round(count.unread_share, 3),
+        round(float(count.unread_share), 3),
     )
 
 
