@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from pydantic import DirectoryPath, Field, SecretStr, ValidationError
+from pydantic import DirectoryPath, Field, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
     PydanticBaseSettingsSource,
@@ -13,6 +13,7 @@ from pydantic_settings import (
 
 from pageline.documents.model import Limits
 from pageline.errors import SetupError
+from pageline.jobs.model import Lane
 
 MIB = 1024 * 1024
 
@@ -37,13 +38,25 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=8080, ge=0, le=65535)
     ready_file: Path | None = None
+    metrics_port: int = Field(default=0, ge=0, le=65535)
+    otlp_endpoint: HttpUrl | None = None
+    trace_share: float = Field(default=1, ge=0, le=1)
 
     max_upload_bytes: int = Field(default=256 * MIB, ge=1)
+    target_pages_per_minute: float = Field(default=120, gt=0)
+    oldest_interactive_seconds: float = Field(default=60, gt=0)
+    oldest_batch_seconds: float = Field(default=900, gt=0)
+    freshness_seconds: float = Field(default=1800, gt=0)
+    freshness_target: float = Field(default=0.99, gt=0, lt=1)
+    interactive_pages: int = Field(default=20, ge=1)
+
     min_free_bytes: int = Field(default=512 * MIB, ge=0)
     max_pages: int = Field(default=Limits().max_pages, ge=1)
     max_page_megapixels: int = Field(default=Limits().max_page_megapixels, ge=1)
 
     workers: int = Field(default=os.cpu_count() or 1, ge=1)
+    reserved_workers: int = Field(default=1, ge=0)
+    memory_budget_bytes: int = Field(default=4096 * MIB, ge=1)
     model_dir: DirectoryPath | None = None
     worker_timeout_seconds: float = Field(default=300, gt=0)
     worker_memory_bytes: int = Field(default=4096 * MIB, ge=256 * MIB)
@@ -62,6 +75,10 @@ class Settings(BaseSettings):
     @property
     def limits(self) -> Limits:
         return Limits(self.max_pages, self.max_page_megapixels)
+
+    def oldest_seconds(self, lane: Lane) -> float:
+        interactive = lane is Lane.INTERACTIVE
+        return self.oldest_interactive_seconds if interactive else self.oldest_batch_seconds
 
     @classmethod
     def settings_customise_sources(
