@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from pageline.api.figures import Figures
 from pageline.api.jobs import JobStatus
 from pageline.api.operations import (
     AddedMerchant,
@@ -69,6 +70,10 @@ class Operator(Transport):
 
     def overview(self) -> Overview:
         return self._get(Overview, "/v1/operator/stages")
+
+    def figures(self, minutes: int = 60) -> Figures:
+        """The monitor's figures, with a series of the last `minutes`, at most 180."""
+        return self._get(Figures, "/v1/operator/figures", minutes=minutes)
 
     def set_mode(self, target: Stage | int, mode: Mode) -> Overview:
         path = f"/v1/operator/modes/{target}"
