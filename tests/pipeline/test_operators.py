@@ -37,6 +37,25 @@ def test_jobs_are_listed_by_filter_and_shown_with_their_timeline(stack, new_merc
     assert stack.http.get("/v1/operator/jobs").status_code == 403
 
 
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("jobs list --merchant dmeo", "no merchant 'dmeo'"),
+        ("dlq list --merchant dmeo", "no merchant 'dmeo'"),
+        ("replay --from earliest --merchant dmeo --yes", "no merchant 'dmeo'"),
+        ("dlq redrive --since 1h --until 2h --yes", "ends before it starts"),
+        ("dlq redrive --rate nan --yes", "not a rate"),
+        ("reprocess --merchant demo --recipe tesseract --yes", "tesseract-1"),
+        ("review approve f00d", "f00d: There is no such job"),
+    ],
+)
+def test_a_slip_is_named_and_does_not_pass_for_nothing_to_do(stack, command, message):
+    result = stack.run(*command.split())
+
+    assert result.returncode
+    assert message in result.stderr
+
+
 def test_a_listing_goes_on_from_page_to_page(stack, new_merchant):
     name, client = new_merchant()
     sent = [finish(client, broken()).job_id for _ in range(3)]
@@ -68,7 +87,9 @@ def test_a_redrive_takes_only_what_the_filter_names_and_does_not_loop(stack, new
 
     assert stack.ask("dlq", "redrive", hopeless.job_id)["done"] == 1
     assert client.wait(hopeless.job_id).epoch == 2
-    assert "loop guard" in stack.run("dlq", "redrive", hopeless.job_id).stdout
+    guarded = stack.run("dlq", "redrive", hopeless.job_id)
+    assert (guarded.returncode, "loop guard" in guarded.stdout) == (1, True)
+    assert stack.ask("reprocess", hopeless.job_id)["done"] == 0
     assert stack.ask("dlq", "redrive", hopeless.job_id, "--force")["done"] == 1
 
 
@@ -131,7 +152,7 @@ def test_a_paused_stage_waits_and_a_replay_knows_what_is_left(stack, new_merchan
     try:
         job_id = client.submit(scan("During")).job_id
         assert client.status(job_id, wait=2).state == "ocr"
-        assert stack.run("drain", "ocr", "--partition", "1").returncode == 2
+        assert "pageline resume ocr" in stack.run("drain", "ocr").stderr
         replay = ("replay", "--topic", "ocr.interactive", "--merchant", name, "--from", "earliest")
         planned = stack.ask(*replay, "--dry-run")
         assert planned["redone"] == 1
@@ -169,7 +190,7 @@ def test_an_interrupted_replay_says_how_to_go_on(stack):
         rest = [line.split()[1:] for line in replay.stderr if "pageline replay" in line]
 
     assert rest
-    assert all(stack.ask(*arguments)["redone"] == 0 for arguments in rest)
+    assert all(stack.ask(*arguments, "--rate", "1000")["redone"] == 0 for arguments in rest)
     stack.receipt(stack.send_event(scan("After the copies")))
     assert len(stack.read("pageline.dead-letter")) == letters
 

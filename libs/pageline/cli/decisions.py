@@ -1,7 +1,7 @@
 """What `dlq redrive`, `review` and `reprocess` share: the dry run, the pace and the report."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import click
 from msgspec import to_builtins
@@ -9,9 +9,9 @@ from msgspec import to_builtins
 from pageline.api.jobs import JobStatus
 from pageline.api.operations import Decision, DecisionRequest, JobEpoch, JobFilter
 from pageline.cli.display import confirm, json_option, print_json, print_table
-from pageline.cli.filters import with_options
+from pageline.cli.filters import find_jobs, rate_option, with_options
 from pageline.cli.outputs import progress_bar
-from pageline.client import Operator
+from pageline.client import ApiError, Operator
 from pageline.jobs.model import Action
 
 _LARGEST_STEP = 200
@@ -19,13 +19,7 @@ _LARGEST_STEP = 200
 bulk_options = with_options(
     click.option("--dry-run", is_flag=True, help="Say what would be done, and do nothing."),
     click.option("--yes", is_flag=True, help="Do not ask first."),
-    click.option(
-        "--rate",
-        type=click.FloatRange(0.01),
-        default=20,
-        show_default=True,
-        help="Jobs a second.",
-    ),
+    rate_option(20, "Jobs"),
     json_option,
 )
 
@@ -35,16 +29,18 @@ def run_decisions(
     action: Action,
     jobs: Iterable[JobStatus],
     *,
+    named: bool,
     as_json: bool,
     dry_run: bool = False,
-    yes: bool = True,
+    yes: bool = False,
     rate: float = _LARGEST_STEP,
     force: bool = False,
     recipe: str | None = None,
-) -> list[Decision]:
+) -> None:
+    """Jobs that were `named` need no confirmation, and skipping one of them is an error."""
     # The whole list first, so that a job that fails again meanwhile is not picked up twice.
     targets = [JobEpoch(job.merchant, job.job_id, job.epoch) for job in jobs][::-1]
-    if targets and not dry_run and not yes:
+    if targets and not (dry_run or yes or named):
         confirm(f"{action.capitalize()} {len(targets)} jobs?")
     step = _LARGEST_STEP if dry_run else max(1, min(_LARGEST_STEP, int(rate / 4)))
     decisions: list[Decision] = []
@@ -58,7 +54,8 @@ def run_decisions(
             decisions += operator.decide(DecisionRequest(action, some, dry_run, force, recipe))
             bar.advance(task, len(some))
     _report(action, decisions, dry_run, as_json)
-    return decisions
+    if named and any(one.skipped for one in decisions):
+        raise SystemExit(1)
 
 
 def _report(action: Action, decisions: Sequence[Decision], dry_run: bool, as_json: bool) -> None:
@@ -82,4 +79,12 @@ def choose(
 ) -> Iterable[JobStatus]:
     if job_ids and any(value is not None for value in filters.values()):
         raise click.UsageError("Give job ids or filters, not both.")
-    return map(operator.job, dict.fromkeys(job_ids)) if job_ids else operator.jobs(wanted)
+    return named_jobs(operator, job_ids) if job_ids else find_jobs(operator, wanted)
+
+
+def named_jobs(operator: Operator, job_ids: Sequence[str]) -> Iterator[JobStatus]:
+    for job_id in dict.fromkeys(job_ids):
+        try:
+            yield operator.job(job_id)
+        except ApiError as error:
+            raise click.ClickException(f"{job_id}: {error} Nothing was done.") from None

@@ -7,7 +7,13 @@ from pageline.api.jobs import JobStatus
 from pageline.api.operations import DeadLetterEntry, JobFilter
 from pageline.cli.decisions import bulk_options, choose, run_decisions
 from pageline.cli.display import json_option, print_json, print_table, say_if_cut
-from pageline.cli.filters import FAILURE_FILTERS, filter_options, limit_option
+from pageline.cli.filters import (
+    FAILURE_FILTERS,
+    check_merchant,
+    check_order,
+    filter_options,
+    limit_option,
+)
 from pageline.client import Operator
 from pageline.jobs.model import Action, Stage
 
@@ -29,10 +35,14 @@ def list_letters(limit: int, as_json: bool, **filters: Any) -> None:
     A job leaves the list when it is redriven or dismissed.
     """
     wanted = JobFilter("dead-letter", **filters)
+    check_order(wanted.since, wanted.until)
     with Operator() as operator:
         letters = list(map(_letter, operator.jobs(wanted, limit or None)))
         if wanted.stage in (None, Stage.INTAKE):
             letters += operator.refused_events(wanted, limit or _MOST_REFUSED_EVENTS)
+        # Only now, because a refused event may name a merchant that does not exist.
+        if not letters:
+            check_merchant(operator, wanted.merchant)
     letters = sorted(letters, key=lambda letter: letter.at, reverse=True)[: limit or None]
     if as_json:
         print_json(letters)
@@ -62,7 +72,6 @@ def redrive(job_ids: tuple[str, ...], **options: Any) -> None:
     Without JOB_IDS, the filters choose them.
     """
     filters = {name: options.pop(name) for name in FAILURE_FILTERS}
-    options["yes"] |= bool(job_ids)
     with Operator() as operator:
         chosen = choose(operator, job_ids, JobFilter("dead-letter", **filters), filters)
-        run_decisions(operator, Action.REDRIVE, chosen, **options)
+        run_decisions(operator, Action.REDRIVE, chosen, named=bool(job_ids), **options)

@@ -1,5 +1,6 @@
 """The options that choose jobs, shared by the operators' commands."""
 
+import math
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -7,6 +8,9 @@ from typing import Any
 
 import click
 
+from pageline.api.jobs import JobStatus
+from pageline.api.operations import JobFilter
+from pageline.client import Operator
 from pageline.errors import Reason
 from pageline.jobs.model import Lane, Stage, State
 
@@ -29,6 +33,40 @@ def parse_time(text: str) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def check_order(start: object, end: object) -> None:
+    """An age counts backwards, so the two are easily swapped."""
+    if isinstance(start, datetime) and isinstance(end, datetime) and start > end:
+        raise click.UsageError("That range ends before it starts. Give the earlier time first.")
+
+
+def check_merchant(operator: Operator, name: str | None) -> None:
+    """A mistyped name must not pass for a merchant with nothing wrong."""
+    if name is not None and all(one.name != name for one in operator.merchants()):
+        raise click.UsageError(f"There is no merchant {name!r}. See `pageline merchant list`.")
+
+
+def find_jobs(operator: Operator, wanted: JobFilter, limit: int = 0) -> list[JobStatus]:
+    check_order(wanted.since, wanted.until)
+    check_merchant(operator, wanted.merchant)
+    return list(operator.jobs(wanted, limit or None))
+
+
+def rate_option(default: float, unit: str) -> Callable[[Command], Command]:
+    def finite(_context: click.Context, _option: click.Parameter, rate: float) -> float:
+        if not math.isfinite(rate):
+            raise click.BadParameter(f"{rate} is not a rate.")
+        return rate
+
+    return click.option(
+        "--rate",
+        type=click.FloatRange(0.1),
+        callback=finite,
+        default=default,
+        show_default=True,
+        help=f"{unit} a second.",
+    )
+
+
 def _one_of(values: Any) -> dict[str, Any]:
     return {"type": click.Choice([value.value for value in values])}
 
@@ -45,7 +83,7 @@ _FILTERS: dict[str, dict[str, Any]] = {
 FAILURE_FILTERS = ("reason", "merchant", "stage", "since", "until")
 
 limit_option = click.option(
-    "--limit", type=click.IntRange(0), default=50, show_default=True, help="0 shows all."
+    "--limit", type=click.IntRange(0, 10**9), default=50, show_default=True, help="0 shows all."
 )
 
 

@@ -5,8 +5,8 @@ import click
 
 from pageline.api.jobs import JobStatus
 from pageline.api.operations import JobFilter
-from pageline.cli.display import json_option, print_json, print_table, say_if_cut
-from pageline.cli.filters import filter_options, limit_option
+from pageline.cli.display import json_option, print_fields, print_json, print_table, say_if_cut
+from pageline.cli.filters import filter_options, find_jobs, limit_option
 from pageline.cli.status import print_status
 from pageline.client import Operator
 
@@ -23,7 +23,7 @@ def jobs() -> None:
 def list_jobs(limit: int, as_json: bool, **filters: Any) -> None:
     """List jobs, newest first."""
     with Operator() as operator:
-        found = list(operator.jobs(JobFilter(**filters), limit or None))
+        found = find_jobs(operator, JobFilter(**filters), limit)
     (print_json if as_json else _print_jobs)(found)
     say_if_cut(found, limit)
 
@@ -57,6 +57,10 @@ def show(job_id: str, as_json: bool) -> None:
         print_json(job)
         return
     print_status(job)
+    click.echo()
+    print_fields(
+        {"partition": job.partition, "redrives": job.redrives, "correlation id": job.correlation_id}
+    )
     click.echo()
     steps = [(step.at, step.epoch, step.event, step.stage, step.reason) for step in job.timeline]
     print_table(("TIME", "EPOCH", "EVENT", "STAGE", "REASON"), steps)

@@ -7,7 +7,7 @@ import click
 
 from pageline.api.operations import ReplayProgress, ReplayRequest
 from pageline.cli.display import confirm, json_option, print_json, print_table
-from pageline.cli.filters import parse_time
+from pageline.cli.filters import check_merchant, check_order, parse_time, rate_option
 from pageline.cli.outputs import progress_bar
 from pageline.client import ApiError, Operator
 
@@ -26,9 +26,7 @@ def _bound(text: str) -> int | datetime | None:
 @click.option("--merchant", help="Only this merchant's records.")
 @click.option("--from", "start", required=True, metavar="earliest|OFFSET|TIME")
 @click.option("--to", "end", default="latest", metavar="OFFSET|TIME", help="Not included.")
-@click.option(
-    "--rate", type=click.FloatRange(0.1), default=1000, show_default=True, help="Records a second."
-)
+@rate_option(1000, "Records")
 @click.option("--dry-run", is_flag=True, help="Say what would be redone and what skipped.")
 @click.option("--yes", is_flag=True, help="Do not show the dry run and ask first.")
 @json_option
@@ -51,8 +49,10 @@ def replay(
         raise click.UsageError("That range is empty.")
     topic = _PREFIX + topic.removeprefix(_PREFIX)
     request = ReplayRequest(topic, _bound(start), _bound(end), partition, merchant, rate, dry_run)
+    check_order(request.start, request.end)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Operator() as operator:
+        check_merchant(operator, merchant)
         if not dry_run and not yes:
             if not as_json:
                 _print_result(_follow(operator, replace(request, dry_run=True)), dry_run=True)
@@ -63,6 +63,8 @@ def replay(
         print_json({"dry_run": dry_run, "redone": redone, "skipped": skipped, "partitions": result})
     else:
         _print_result(result, dry_run)
+    if all(one.start == one.end for one in result):
+        click.echo("That range is empty. A plain number is an offset; times are UTC.", err=True)
 
 
 def _follow(operator: Operator, request: ReplayRequest) -> list[ReplayProgress]:
@@ -86,10 +88,11 @@ def _follow(operator: Operator, request: ReplayRequest) -> list[ReplayProgress]:
 
 def _say_how_to_go_on(partitions: Iterable[ReplayProgress], request: ReplayRequest) -> None:
     click.echo("\nStopped, and nothing is left half done. To go on:", err=True)
-    merchant = f" --merchant {request.merchant}" if request.merchant else ""
+    same = f" --merchant {request.merchant}" if request.merchant else ""
+    same += f" --rate {request.rate:g}"
     for one in partitions:
         if one.next < one.end:
-            place = f"--topic {one.topic} --partition {one.partition}{merchant}"
+            place = f"--topic {one.topic} --partition {one.partition}{same}"
             click.echo(
                 f"  pageline replay {place} --from {one.next} --to {one.end} --yes", err=True
             )

@@ -3,9 +3,9 @@ from typing import Any
 import click
 
 from pageline.api.operations import JobFilter
-from pageline.cli.decisions import run_decisions
+from pageline.cli.decisions import named_jobs, run_decisions
 from pageline.cli.display import json_option, print_json, print_table, say_if_cut
-from pageline.cli.filters import FAILURE_FILTERS, filter_options, limit_option
+from pageline.cli.filters import FAILURE_FILTERS, filter_options, find_jobs, limit_option
 from pageline.client import Operator
 from pageline.jobs.model import Action
 
@@ -24,9 +24,11 @@ _HELP = {
 def review(context: click.Context, /, limit: int, as_json: bool, **filters: Any) -> None:
     """List the jobs that wait for a person, or decide about them."""
     if context.invoked_subcommand:
+        if as_json or any(value is not None for value in filters.values()):
+            raise click.UsageError("A decision takes job ids and then --json, and no filters.")
         return
     with Operator() as operator:
-        found = list(operator.jobs(JobFilter("review", **filters), limit or None))
+        found = find_jobs(operator, JobFilter("review", **filters), limit)
     if as_json:
         print_json(found)
     else:
@@ -47,9 +49,8 @@ def _add_command(action: Action) -> None:
     @json_option
     def command(job_ids: tuple[str, ...], as_json: bool) -> None:
         with Operator() as operator:
-            jobs = map(operator.job, dict.fromkeys(job_ids))
-            if any(one.skipped for one in run_decisions(operator, action, jobs, as_json=as_json)):
-                raise SystemExit(1)
+            jobs = named_jobs(operator, job_ids)
+            run_decisions(operator, action, jobs, named=True, as_json=as_json)
 
 
 for _action in _HELP:

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 import click
 
-from pageline.api.operations import Overview
+from pageline.api.operations import Overview, StageStatus
 from pageline.cli.display import json_option, print_json, print_table
 from pageline.cli.filters import with_options
 from pageline.client import Operator
@@ -15,7 +15,12 @@ from pageline.merchants.model import Mode
 _LOOK_SECONDS = 1
 
 _target_options = with_options(
-    click.argument("stage", required=False, type=click.Choice([stage.value for stage in Stage])),
+    click.argument(
+        "stage",
+        metavar="[STAGE]",
+        required=False,
+        type=click.Choice([stage.value for stage in Stage]),
+    ),
     click.option("--partition", type=click.IntRange(0), help="The merchants on this partition."),
     json_option,
 )
@@ -55,6 +60,7 @@ def drain(stage: str | None, partition: int | None, as_json: bool, timeout: floa
     """
     target, deadline, empty_looks = _target(stage, partition), time.monotonic() + timeout, 0
     with Operator() as operator:
+        _refuse_if_paused(operator.overview(), target)
         overview = operator.set_mode(target, Mode.DRAINING)
         # Twice, because the ledger learns of the drain a moment after we do.
         while empty_looks < 2:
@@ -76,11 +82,33 @@ def _target(stage: str | None, partition: int | None) -> Stage | int:
     raise click.UsageError("Name either a stage or a --partition.")
 
 
+def _refuse_if_paused(overview: Overview, target: Stage | int) -> None:
+    """Draining would end the target's own pause, and would wait for ever behind another."""
+    held = [
+        str(one.stage)
+        for one in _stages_up_to(overview, target)
+        if one.mode is Mode.PAUSED and one.stage is not Stage.INTAKE
+    ]
+    held += (
+        f"--partition {target}"
+        for one in overview.partitions
+        if one.partition == target and one.mode is Mode.PAUSED
+    )
+    if held:
+        raise click.ClickException(
+            f"Paused work cannot drain. Leave it paused, or first run: pageline resume {held[0]}"
+        )
+
+
+def _stages_up_to(overview: Overview, target: Stage | int) -> list[StageStatus]:
+    earlier = list(takewhile(lambda one: one.stage is not target, overview.stages))
+    return overview.stages[: len(earlier) + 1]
+
+
 def _tasks_left(overview: Overview, target: Stage | int) -> int:
     if isinstance(target, int):
         return overview.partitions[target].tasks
-    earlier = list(takewhile(lambda one: one.stage is not target, overview.stages))
-    return sum(one.tasks for one in overview.stages[: len(earlier) + 1])
+    return sum(one.tasks for one in _stages_up_to(overview, target))
 
 
 def _show(overview: Overview, as_json: bool) -> None:
@@ -94,3 +122,6 @@ def _show(overview: Overview, as_json: bool) -> None:
         ("PARTITION", "MODE", "TASKS", "JOBS", "OLDEST S", "BUSIEST MERCHANT"),
         [tuple(vars(one).values()) for one in overview.partitions],
     )
+    for one in overview.stages:
+        if one.mode is Mode.DRAINING:
+            click.echo(f"\nNo pages are released for anyone until: pageline resume {one.stage}")

@@ -5,7 +5,7 @@ from pageline.documents.model import Recipe
 from pageline.documents.recipes import RECIPE_ENGINES, choose_recipe
 from pageline.errors import Reason
 from pageline.jobs.facts import Dismissed, Fact, Reopened
-from pageline.jobs.model import Action, Job, now
+from pageline.jobs.model import Action, Job, State, now
 from pageline.merchants.model import Merchant
 from pageline.runtime import Runtime
 from pageline.services.intake.read_model import ReadModel
@@ -45,7 +45,7 @@ def _objection(
     if not job.state.ended:
         return "it is still under way"
     if request.action is Action.REPROCESS:
-        return None
+        return None if job.state is State.READY else "it is not ready: redrive it"
     if job.failure is None:
         return "it has not failed"
     if request.action is Action.APPROVE and job.failure.reason not in _APPROVABLE:

@@ -38,13 +38,16 @@ class Verification:
             with closing(sqlite3.connect("")) as self._events:
                 self._events.execute("CREATE TABLE events (merchant, job_id, seen, record)")
                 self._events.execute("CREATE INDEX by_job ON events (job_id, merchant)")
-                await self._read_events(self._reader)
+                async for _ in self._read_events(self._reader):
+                    # A long topic takes longer than a client waits for a line.
+                    yield VerifyProgress(0, 0, [])
                 await self._jobs.catch_up()
                 for jobs in self._pages_of_jobs():
                     yield await self._check(jobs)
                 yield VerifyProgress(0, 0, await self._events_without_jobs())
 
-    async def _read_events(self, reader: AIOKafkaConsumer) -> None:
+    async def _read_events(self, reader: AIOKafkaConsumer) -> AsyncIterator[None]:
+        """Keep the ready events not read yet. Yields after each batch."""
         for number in range(self._runtime.settings.partitions):
             available = await offset_range(reader, topics.READY, number)
             unread = range(self._read_to.get(number, available.start), available.stop)
@@ -57,6 +60,7 @@ class Verification:
                         if self._merchant in (None, event.merchant)
                     ),
                 )
+                yield
             self._read_to[number] = available.stop
 
     def _pages_of_jobs(self) -> Iterator[list[Job]]:
@@ -73,7 +77,8 @@ class Verification:
         for seconds in _SETTLE_SECONDS:
             if doubtful:
                 await asyncio.sleep(seconds)
-                await self._read_events(self._reader)
+                async for _ in self._read_events(self._reader):
+                    pass
                 await self._jobs.catch_up()
                 latest = (self._jobs.index.get(*job.key) or job for job in doubtful)
                 doubtful = [job for job in latest if any(self._check_events(job))]
