@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 MINIO := .tools/minio/bin/minio
 
-.PHONY: setup system test check demo lock
+.PHONY: setup system test chaos check demo lock
 
 setup: .venv/installed  ## System packages, .venv and the Kafka jars
 	@$(BIN)/python -m pageline.local.jars
 
 test: setup $(MINIO)  ## The tests, on a real broker and a real S3 server
 	$(BIN)/pytest
+
+chaos: setup $(MINIO)  ## Faults on the real stack (docs/chaos.md); ARGS="--seed 7" makes one run
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 check: .venv/installed  ## Lint, format, types and import rules
 	$(BIN)/ruff check .

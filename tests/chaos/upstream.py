@@ -1,0 +1,115 @@
+"""Upstream systems: they offer documents both ways, try again until told, and keep the answers."""
+
+import itertools
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+from botocore.exceptions import BotoCoreError, ClientError
+from confluent_kafka import Producer
+
+from tests import outside
+from tests.chaos.documents import make_document
+
+_TRY_AGAIN = (503, 507)
+
+
+class Upstream:
+    def __init__(self, rig):
+        self._rig = rig
+        self.documents = []
+        self.uploads = []
+        """Each document with the final answer to one upload of it."""
+        self.events = []
+        """Each document with an intake event that the broker has acknowledged."""
+        self._numbers = itertools.count()
+        self._urls = itertools.cycle(rig.urls)
+        self._offers = []
+        self._pool = ThreadPoolExecutor(12)
+        self._http = httpx.Client(timeout=30, trust_env=False)
+        self._s3 = rig.store.client()
+        self._producer = Producer(
+            {"bootstrap.servers": rig.kafka, "reconnect.backoff.max.ms": 1000, **outside.QUIET}
+        )
+
+    def close(self):
+        self._pool.shutdown(cancel_futures=True)
+        self._http.close()
+        self._s3.close()
+
+    def new_document(self, kind=None):
+        """The caller must offer it: from now on the checker expects it."""
+        self.documents.append(document := make_document(self._rig.plan, next(self._numbers), kind))
+        return document
+
+    def offer(self, document):
+        self.soon(self.upload if document.over_http else self.send_event, document)
+
+    def soon(self, action, *arguments):
+        self._offers.append(self._pool.submit(action, *arguments))
+
+    def finish(self):
+        for offer in self._offers:
+            offer.result()
+
+    def request_once(self, method, merchant, path, **options):
+        """To the replicas in turn. None if that one is away."""
+        headers = {"Authorization": f"Bearer {self._rig.tokens[merchant]}"}
+        with suppress(httpx.TransportError):
+            return self._http.request(method, next(self._urls) + path, headers=headers, **options)
+        return None
+
+    def request(self, method, merchant, path, **options):
+        def attempt():
+            answer = self.request_once(method, merchant, path, **options)
+            return answer if answer and answer.status_code not in _TRY_AGAIN else None
+
+        return self._insist("the API answers", attempt)
+
+    def upload(self, document):
+        path = f"/v1/jobs?lane={document.lane}"
+        answer = self.request("POST", document.merchant, path, content=document.data)
+        self.uploads.append((document, answer))
+
+    def send_event(self, document):
+        self.announce(document, self.put_in_inbox(document))
+
+    def put_in_inbox(self, document):
+        """Returns the event that would announce it."""
+        (merchant, sha256), name = document.key, secrets.token_hex(8)
+        key = f"inbox/{merchant}/{name}"
+
+        def attempt():
+            with suppress(BotoCoreError, ClientError):
+                return self._s3.put_object(
+                    Bucket=self._rig.store.bucket, Key=key, Body=document.data
+                )
+
+        self._insist("the inbox takes a file", attempt)
+        ids = {"event_id": name, "merchant": merchant, "object_key": key, "sha256": sha256}
+        return ids | {"lane": document.lane}
+
+    def announce(self, document, event):
+        def attempt():
+            errors = []
+            self._producer.produce(
+                "pageline.intake",
+                outside.encode_event(event),
+                secrets.token_hex(4),  # A repeat may land on another partition.
+                on_delivery=lambda error, _: errors.append(error),
+            )
+            self._rig.until("the broker answers", lambda: self._producer.flush(1) == 0 or errors)
+            return self._rig.until("the broker's answer is read", lambda: errors) == [None]
+
+        self._insist("the broker takes an event", attempt)
+        self.events.append((document, event))
+
+    def _insist(self, what, attempt):
+        def paced():
+            if not (done := attempt()):
+                self._rig.ending.wait(0.4)
+            return done
+
+        plan = self._rig.plan
+        return self._rig.until(what, paced, plan.patience_seconds + plan.outage_seconds)
