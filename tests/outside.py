@@ -36,12 +36,17 @@ def decode(value):
     return fastavro.schemaless_reader(io.BytesIO(value[10:]), BY_HEADER[value[:10]])
 
 
-def produce(kafka, topic, value, *, key=None, compression="none", partition=-1):
+def produce(kafka, topic, value, *, key=None, compression="none", partition=-1, headers=None):
     """Returns the record's partition and offset."""
     producer = Producer({"bootstrap.servers": kafka, "compression.type": compression, **QUIET})
     reports = []
     producer.produce(
-        topic, value, key, partition, on_delivery=lambda *report: reports.append(report)
+        topic,
+        value,
+        key,
+        partition,
+        headers=headers,
+        on_delivery=lambda *report: reports.append(report),
     )
     assert producer.flush(60) == 0
     ((error, record),) = reports

@@ -55,6 +55,10 @@ class S3Server:
             ),
         )
 
+    def put(self, key, data):
+        with closing(self.client()) as client:
+            client.put_object(Bucket=self.bucket, Key=key, Body=data)
+
     def start(self):
         """Return once the bucket answers. The port and the data are the same every time."""
         if self._process:

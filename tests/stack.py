@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 
 from pageline.client import Client
 from pageline.documents.samples import draw_page
@@ -97,6 +98,20 @@ class Stack:
         finally:
             os.kill(pid, signal.SIGCONT)
 
+    def probe(self, service, path):
+        targets = json.loads((self.data / "targets.json").read_text())
+        (address,) = next(one["targets"] for one in targets if one["labels"]["service"] == service)
+        return httpx.get(f"http://{address}{path}", timeout=30, trust_env=False)
+
+    def metric(self, service, name, **labels):
+        """The largest value among the series that have these labels."""
+        families = text_string_to_metric_families(self.probe(service, "/metrics").text)
+        samples = (sample for family in families for sample in family.samples)
+        return max(
+            (s.value for s in samples if s.name == name and labels.items() <= s.labels.items()),
+            default=0,
+        )
+
     def read(self, topic, **wanted):
         return outside.read(self.kafka, topic, **wanted)
 
@@ -112,14 +127,19 @@ class Stack:
         self.inbox_path(key).write_bytes(data)
         return key
 
-    def send_event(self, data, compression="none", **fields):
+    def send_event(self, data, compression="none", headers=None, **fields):
         """Announce `data`, in the demo inbox unless `object_key` is given. Returns the event."""
         event = {"event_id": secrets.token_hex(8), "merchant": "demo", "sha256": sha256(data)}
         event |= fields
         event["object_key"] = fields.get("object_key") or self.put_in_inbox(data)
         value = outside.encode_event(event)
         outside.produce(
-            self.kafka, "pageline.intake", value, key=event["event_id"], compression=compression
+            self.kafka,
+            "pageline.intake",
+            value,
+            key=event["event_id"],
+            compression=compression,
+            headers=headers,
         )
         return event
 

@@ -78,9 +78,15 @@ class ApiError(Exception):
     """The HTTP API refused a request or, with status 0, could not be reached."""
 
     def __init__(
-        self, detail: str, status: int, reason: str | None = None, retry_after: float = 0.5
+        self,
+        detail: str,
+        status: int,
+        reason: str | None = None,
+        retry_after: float = 0.5,
+        job_id: str | None = None,
     ) -> None:
         super().__init__(detail)
         self.status = status
         self.reason = reason
         self.retry_after = retry_after
+        self.job_id = job_id

@@ -6,6 +6,8 @@ import traceback
 from datetime import UTC, datetime
 from pathlib import Path
 
+from opentelemetry.trace import get_current_span
+
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 
 
@@ -32,6 +34,8 @@ class JsonFormatter(logging.Formatter):
             "action": str(record.msg).partition("\n")[0],
             **{name: value for name, value in vars(record).items() if name not in _STANDARD_FIELDS},
         }
+        if (span := get_current_span().get_span_context()).trace_flags.sampled:
+            line["trace_id"] = f"{span.trace_id:032x}"
         if record.exc_info and record.exc_info[1]:
             line["error"] = describe(record.exc_info[1])
         return json.dumps(line, default=str)

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from pageline.errors import OutageError
+from pageline.observe import metrics
 
 _LONGEST_PAUSE_SECONDS = 5
 
@@ -24,7 +25,8 @@ async def outlast(action: Callable[[], Awaitable[T]]) -> T:
             if not reported:
                 log.warning("outage_began", extra={"detail": str(error)})
             reported = True
-            await asyncio.sleep(random.uniform(pause / 2, pause))
+            with metrics.OUTAGES.track_inprogress():
+                await asyncio.sleep(random.uniform(pause / 2, pause))
             pause = min(pause * 1.5, _LONGEST_PAUSE_SECONDS)
         else:
             if reported:

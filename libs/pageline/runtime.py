@@ -12,10 +12,12 @@ from pathlib import Path
 from pageline.errors import SetupError
 from pageline.merchants.config import Config
 from pageline.merchants.model import Deployment
+from pageline.observe import metrics
+from pageline.observe.health import Health, listen, serving_health
 from pageline.outages import outlast
 from pageline.settings import Settings
 from pageline.storage.connect import open_store
-from pageline.storage.scratch import claim_folder, scratch_folder
+from pageline.storage.scratch import claim_folder, file_sizes, scratch_folder
 from pageline.storage.store import ObjectStore
 from pageline.storage.vault import Vault
 from pageline.stream.cluster import Cluster
@@ -37,9 +39,14 @@ class Runtime:
     folder: Path
     """This process's own, kept over restarts. Nothing in it is needed for correctness."""
     scratch: Path
-    stop: asyncio.Event
+    health: Health
+
+    @property
+    def stop(self) -> asyncio.Event:
+        return self.health.stop
 
     def announce_ready(self) -> None:
+        self.health.started = True
         if self.settings.ready_file:
             self.settings.ready_file.touch()
 
@@ -48,12 +55,18 @@ async def run_service(
     name: str, settings: Settings, service: Callable[[Runtime], Awaitable[None]]
 ) -> None:
     """Wait for the store and the broker, then run `service` until SIGTERM or SIGINT."""
-    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    loop, health = asyncio.get_running_loop(), Health()
+    if settings.otlp_endpoint:
+        from pageline.observe.exporting import export_traces  # slow to import
+
+        export_traces(name, settings)
     async with AsyncExitStack() as stack:
-        starting = asyncio.create_task(_start(name, settings, stop, stack))
+        listener = stack.enter_context(listen(settings.host, settings.metrics_port))
+        await stack.enter_async_context(serving_health(health, listener))
+        starting = asyncio.create_task(_start(name, settings, health, stack))
 
         def on_signal() -> None:
-            stop.set()
+            health.stop.set()
             starting.cancel()
 
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -62,7 +75,7 @@ async def run_service(
         if starting.cancelled():
             return
         runtime = starting.result()
-        log.info("service_started")
+        log.info("service_started", extra={"metrics_port": listener.getsockname()[1]})
         await together(service(runtime), runtime.config.follower.task)
         log.info("service_stopped")
 
@@ -80,11 +93,12 @@ async def together(main: Awaitable[object], *background: Awaitable[object]) -> N
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _start(
-    name: str, settings: Settings, stop: asyncio.Event, stack: AsyncExitStack
-) -> Runtime:
+async def _start(name: str, settings: Settings, health: Health, stack: AsyncExitStack) -> Runtime:
     folder = stack.enter_context(claim_folder(settings.state_dir, name))
     scratch = stack.enter_context(scratch_folder(folder))
+    metrics.TEMPORARY_FILES.set_function(lambda: len(file_sizes(scratch)))
+    metrics.TEMPORARY_BYTES.set_function(lambda: sum(file_sizes(scratch)))
+    metrics.TARGET_RATE.set(settings.target_pages_per_minute)
     store = await outlast(lambda: stack.enter_async_context(open_store(settings)))
     vault = await outlast(partial(Vault.open, store, settings))
     cluster = Cluster(settings, name)
@@ -95,7 +109,7 @@ async def _start(
     deployment = Deployment(vault.derive_id("store"), settings.partitions)
     await outlast(partial(_check_deployment, config, deployment))
     return Runtime(
-        settings, cluster, cluster_id, sender, store, vault, config, folder, scratch, stop
+        settings, cluster, cluster_id, sender, store, vault, config, folder, scratch, health
     )
 
 

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
@@ -18,6 +19,7 @@ from pageline.jobs.events import Receipt
 from pageline.jobs.facts import Accepted, Fact
 from pageline.jobs.model import Lane, Source, now
 from pageline.merchants.model import Merchant
+from pageline.observe import tracing
 from pageline.runtime import Runtime
 from pageline.storage import layout
 from pageline.storage.store import (
@@ -42,6 +44,7 @@ class Offer:
     offered_by: str
     """The same whenever this very offer is made again, to tell it from a duplicate."""
     metadata: Mapping[str, str]
+    offered_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,7 @@ class Admissions:
         """Returns once the source and its fact are durable. A repeat gets the first admission."""
         merchant = offer.merchant.name
         job_id = self.job_id(merchant, received.source.sha256)
+        tracing.label(merchant=merchant, job_id=job_id)
         admission = await self.find(merchant, job_id) or await self._store(offer, received, job_id)
         await self.announce(admission)
         return admission
@@ -124,7 +128,13 @@ class Admissions:
         await box.put(layout.SOURCE, received.file)
         recipe = choose_recipe(merchant.languages, merchant.engine)
         accepted = Accepted(
-            _FIRST_UPLOAD, offer.lane, received.source, recipe, offer.correlation_id
+            _FIRST_UPLOAD,
+            offer.lane,
+            received.source,
+            recipe,
+            offer.correlation_id,
+            offer.offered_at,
+            tracing.current_traceparent(),
         )
         fact = Fact(merchant.name, job_id, 0, now(), accepted)
         admission = Admission(fact, offer.offered_by, dict(offer.metadata))

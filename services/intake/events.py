@@ -15,6 +15,7 @@ from pageline.jobs.facts import Answered, Fact
 from pageline.jobs.identifiers import INBOX_KEY, MERCHANT, OPAQUE_ID, SHA256, check_identifier
 from pageline.jobs.model import Stage, now
 from pageline.merchants.model import Merchant, Mode
+from pageline.observe import metrics
 from pageline.runtime import Runtime
 from pageline.services.intake.admission import (
     Admission,
@@ -26,7 +27,7 @@ from pageline.services.intake.admission import (
 )
 from pageline.storage.connect import PROBE_KEY
 from pageline.storage.store import AccessDeniedError, MissingObjectError, ObjectStore
-from pageline.stream.cluster import Record
+from pageline.stream.cluster import Record, time_of
 from pageline.stream.codec import UndecodableError, decode
 from pageline.stream.topics import Message, is_replayed
 
@@ -84,7 +85,9 @@ class IntakeEvents:
         try:
             merchant = await self._check(event)
             correlation_id = event.correlation_id or event.event_id
-            offer = Offer(merchant, event.lane, correlation_id, claim_id, event.metadata)
+            offer = Offer(
+                merchant, event.lane, correlation_id, claim_id, event.metadata, time_of(record)
+            )
             admission = await self._take_in(event, offer)
         except RejectError as error:
             return _refusal(record, event, error.reason)
@@ -159,5 +162,7 @@ def _refuse(record: Record, event: IntakeEvent | None, reason: Reason) -> list[M
 
 
 def _tell_ledger(receipt: Receipt, *, repeated: bool) -> list[Message]:
+    if not repeated:
+        metrics.SUBMISSIONS.labels("event", receipt.outcome).inc()
     answered = Answered(receipt, repeated)
     return [Fact(receipt.merchant or "", receipt.job_id or "", 0, now(), answered)]

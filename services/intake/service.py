@@ -7,16 +7,18 @@ from contextlib import AsyncExitStack, contextmanager
 
 import uvicorn
 
-from pageline.errors import SetupError
+from pageline.observe.health import listen
 from pageline.outages import outlast
 from pageline.runtime import Runtime, together
 from pageline.services.intake.admission import Admissions
 from pageline.services.intake.api.app import make_app
 from pageline.services.intake.api.context import Context
 from pageline.services.intake.events import IntakeEvents
+from pageline.services.intake.gate import Gate
 from pageline.services.intake.operations.search import SEARCH_LAYOUT
 from pageline.services.intake.read_model import ReadModel
 from pageline.stream import topics
+from pageline.stream.backlog import Backlog
 from pageline.stream.groups import Membership
 from pageline.stream.job_index import open_index
 from pageline.stream.runner import DRAIN_SECONDS, StageRunner
@@ -31,7 +33,9 @@ async def run(runtime: Runtime) -> None:
         jobs = ReadModel(runtime, index, admissions)
         follower = await outlast(jobs.make_follower)
         await outlast(lambda: stack.enter_async_context(follower))
-        listener = stack.enter_context(_listen(runtime.settings.host, runtime.settings.port))
+        listener = stack.enter_context(listen(runtime.settings.host, runtime.settings.port))
+        backlog = Backlog(runtime.cluster, index, lambda: range(runtime.settings.partitions))
+        gate = Gate(runtime, index, backlog)
         runtime.announce_ready()
         events = StageRunner(
             runtime.cluster,
@@ -40,18 +44,12 @@ async def run(runtime: Runtime) -> None:
             IntakeEvents(runtime, admissions),
         )
         both_ways_in = asyncio.gather(
-            _serve_http(Context(runtime, admissions, jobs), listener),
+            _serve_http(Context(runtime, admissions, jobs, backlog, gate), listener),
             events.run(Membership(runtime.cluster, "intake"), runtime.stop),
         )
-        await together(both_ways_in, follower.task)
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise SetupError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
+        await together(
+            both_ways_in, backlog.export(), backlog.watch_topics(), gate.export(), follower.task
+        )
 
 
 class _Server(uvicorn.Server):

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from pageline.jobs.events import DeadLetter, Outcome, ready_event
 from pageline.jobs.facts import Accepted, Answered, Dismissed, Fact, Reopened
 from pageline.jobs.lifecycle import queued_job
-from pageline.jobs.model import FailureClass, Job, Stage
+from pageline.jobs.model import FailureClass, Job, Lane, Stage
 from pageline.merchants.model import Mode
 from pageline.services.ledger import dispatch, machine
 from pageline.services.ledger.decisions import decide
@@ -68,6 +70,8 @@ class Book:
         return messages
 
     def _change(self, before: Job | None, after: Job, now: datetime) -> None:
+        if before is None or before.page_count != after.page_count:
+            after = self._within_allowance(after, now)
         after, tasks = (after, []) if self.mode is Mode.PAUSED else dispatch.send_due(after, now)
         if after is before:
             return
@@ -76,6 +80,13 @@ class Book:
         self._messages += tasks
         self._changed[after.key] = after
         self._keep(after)
+
+    def _within_allowance(self, job: Job, now: datetime) -> Job:
+        """A merchant that sends everything as interactive gets the batch lane for the excess."""
+        pages = self._scheduler.other_interactive_pages(job) + job.pages_left
+        if job.lane is Lane.BATCH or job.state.ended or pages <= self._policy.interactive_pages:
+            return job
+        return machine.note(replace(job, lane=Lane.BATCH), "moved_to_batch", now)
 
     def _announce(self, before: Job, after: Job) -> None:
         for revision in after.revisions[len(before.revisions) :]:

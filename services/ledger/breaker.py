@@ -5,7 +5,7 @@ import logging
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from pageline.errors import OutageError
@@ -16,7 +16,7 @@ from pageline.outages import outlast
 from pageline.runtime import Runtime, together
 from pageline.settings import Settings
 from pageline.stream import topics
-from pageline.stream.cluster import Record
+from pageline.stream.cluster import Record, time_of
 from pageline.stream.codec import decode_all
 from pageline.stream.follower import Follower, offset_at
 
@@ -63,12 +63,12 @@ class _Breaker:
             return {n: await offset_at(reader, topic, n, self._window_start) for n in numbers}
 
     def take_letters(self, partition: int, records: Iterable[Record], position: int) -> None:
-        self._letters += ((_time(record), one) for record, one in decode_all(records, DeadLetter))
+        self._letters += ((time_of(record), one) for record, one in decode_all(records, DeadLetter))
         self._forget()
         self._news.set()
 
     def take_ready(self, partition: int, records: Iterable[Record], position: int) -> None:
-        self._ready += ((_time(record), None) for record in records)
+        self._ready += ((time_of(record), None) for record in records)
         self._forget()
 
     def _forget(self) -> None:
@@ -97,7 +97,3 @@ class _Breaker:
             if is_spike(letters, sum(at > start for at, _ in self._ready), self._runtime.settings):
                 await config.write(Control(stage.value, Mode.PAUSED, now(), ALERT))
                 log.error("alert", extra={"alert": ALERT, "stage": stage, "count": len(letters)})
-
-
-def _time(record: Record) -> datetime:
-    return datetime.fromtimestamp(record.timestamp / 1000, UTC)

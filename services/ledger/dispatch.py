@@ -59,6 +59,7 @@ def send_due(job: Job, now: datetime) -> tuple[Job, list[Task]]:
 
 
 def _task(job: Job, lease: Lease, now: datetime) -> Task:
+    sizes = job.progress.page_megapixels[max(lease.first_page - 1, 0) : lease.last_page or None]
     return Task(
         merchant=job.merchant,
         job_id=job.job_id,
@@ -75,6 +76,7 @@ def _task(job: Job, lease: Lease, now: datetime) -> Task:
         attempt=lease.attempt,
         keep_pages=lease.keep_pages,
         approved_epoch=job.approved_epoch,
+        megapixels=max(sizes, default=0),
     )
 
 

@@ -7,6 +7,7 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 
 from pageline.jobs.model import Job
 from pageline.services.ledger.book import Book
+from pageline.services.ledger.counting import count_committed
 from pageline.services.ledger.policy import Policy
 from pageline.stream import topics
 from pageline.stream.cluster import Cluster, broker_call, close
@@ -51,7 +52,13 @@ class LedgerPartition:
         messages = self.book.take_messages()
         if not messages and self.next_offset == self._committed:
             return
-        records = [to_wire(message, self._settings) for message in messages]
+        parents = {job.job_id: job.traceparent for job in messages if isinstance(job, Job)}
+        records = [
+            to_wire(message, self._settings)._replace(
+                traceparent=parents.get(getattr(message, "job_id", ""))
+            )
+            for message in messages
+        ]
         async with broker_call():
             await self._producer.begin_transaction()
             offsets = await produce(self._producer, records)
@@ -60,6 +67,7 @@ class LedgerPartition:
             )
             await self._producer.commit_transaction()
         self._committed = self.next_offset
+        count_committed(messages)
         written: Sequence[tuple[Job, bytes, int]] = [
             (message, record.value, offset)
             for message, record, offset in zip(messages, records, offsets, strict=True)

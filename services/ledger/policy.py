@@ -18,6 +18,7 @@ class Policy:
     max_retry_seconds: float
     silence_seconds: float
     deadline_seconds: float
+    interactive_pages: int = 20
 
     @classmethod
     def of(cls, settings: Settings) -> Self:

@@ -19,32 +19,46 @@ Key = tuple[str, str]
 class Scheduler:
     def __init__(self) -> None:
         self._lanes = {lane: _LaneQueue() for lane in Lane}
+        self._interactive_pages = _Tally()
 
     def track(self, job: Job) -> None:
         """Call with every change to a job."""
+        self._interactive_pages.set(job.key, job.pages_left * (job.lane is Lane.INTERACTIVE))
         for lane, queue in self._lanes.items():
             here = lane is job.lane
-            queue.set_load(job.key, megapixels_in_flight(job) if here else 0)
+            queue.load.set(job.key, megapixels_in_flight(job) if here else 0)
             queue.set_waiting(job, here and has_unreleased_pages(job))
+
+    def other_interactive_pages(self, job: Job) -> int:
+        """What the job's merchant has waiting in the interactive lane, apart from this job."""
+        pages = self._interactive_pages
+        return pages.merchants[job.merchant] - pages.jobs[job.key]
 
     def next_job(self, window: int) -> Key | None:
         return next(filter(None, (queue.pick(window) for queue in self._lanes.values())), None)
 
 
+class _Tally:
+    """An amount for each job, with its sums. A zero takes no memory."""
+
+    def __init__(self) -> None:
+        self.jobs: Counter[Key] = Counter()
+        self.merchants: Counter[str] = Counter()
+        self.total = 0
+
+    def set(self, key: Key, amount: int) -> None:
+        merchant, change = key[0], amount - self.jobs.pop(key, 0)
+        self.total += change
+        if amount:
+            self.jobs[key] = amount
+        if summed := self.merchants.pop(merchant, 0) + change:
+            self.merchants[merchant] = summed
+
+
 class _LaneQueue:
     def __init__(self) -> None:
         self._waiting: OrderedDict[str, OrderedDict[Key, None]] = OrderedDict()
-        self._job_load: Counter[Key] = Counter()
-        self._merchant_load: Counter[str] = Counter()
-        self._load = 0
-
-    def set_load(self, key: Key, megapixels: int) -> None:
-        merchant, change = key[0], megapixels - self._job_load.pop(key, 0)
-        self._load += change
-        if megapixels:
-            self._job_load[key] = megapixels
-        if load := self._merchant_load.pop(merchant, 0) + change:
-            self._merchant_load[merchant] = load
+        self.load = _Tally()
 
     def set_waiting(self, job: Job, waiting: bool) -> None:
         key, merchant = job.key, job.merchant
@@ -59,13 +73,13 @@ class _LaneQueue:
             del self._waiting[merchant]
 
     def pick(self, window: int) -> Key | None:
-        if not self._waiting or self._load >= 2 * window:
+        if not self._waiting or self.load.total >= 2 * window:
             return None
         # Only so many merchants can have a load, so the least is among the first that many + 1.
-        candidates = islice(self._waiting, len(self._merchant_load) + 1)
-        merchant = min(candidates, key=self._merchant_load.__getitem__)
-        if self._merchant_load[merchant] >= window:
+        candidates = islice(self._waiting, len(self.load.merchants) + 1)
+        merchant = min(candidates, key=self.load.merchants.__getitem__)
+        if self.load.merchants[merchant] >= window:
             return None
         self._waiting.move_to_end(merchant)
         oldest = islice(self._waiting[merchant], JOBS_SIDE_BY_SIDE)
-        return min(oldest, key=self._job_load.__getitem__)
+        return min(oldest, key=self.load.jobs.__getitem__)

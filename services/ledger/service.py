@@ -10,11 +10,13 @@ from aiokafka import TopicPartition
 from pageline.errors import OutageError
 from pageline.jobs.facts import Answered, Fact
 from pageline.jobs.model import now
+from pageline.observe.tracing import processing
 from pageline.runtime import Runtime, together
 from pageline.services.ledger.breaker import watch_for_spikes
 from pageline.services.ledger.conditions import Conditions
 from pageline.services.ledger.partition import LedgerPartition
 from pageline.stream import topics
+from pageline.stream.backlog import Backlog
 from pageline.stream.cluster import Record, close
 from pageline.stream.codec import decode_all
 from pageline.stream.groups import Membership
@@ -31,8 +33,14 @@ async def run(runtime: Runtime) -> None:
     with open_index(runtime.folder, runtime.cluster_id) as index:
         conditions = Conditions(runtime)
         ledger = Ledger(runtime, index, conditions)
+        # Intake gives the same ages. With both, they keep rising whichever of the two is dead.
+        backlog = Backlog(runtime.cluster, index, ledger.owned_partitions)
         await together(
-            ledger.run(), conditions.watch(ledger.has_active_jobs), watch_for_spikes(runtime)
+            ledger.run(),
+            conditions.watch(ledger.has_active_jobs),
+            watch_for_spikes(runtime),
+            backlog.export(),
+            backlog.watch_topics(),
         )
 
 
@@ -48,6 +56,9 @@ class Ledger:
 
     def has_active_jobs(self) -> bool:
         return any(partition.book.has_active_jobs for partition in self._owned.values())
+
+    def owned_partitions(self) -> set[int]:
+        return {place.partition for place in self._owned}
 
     async def run(self) -> None:
         self._consumer = await self._member.join([topics.FACTS])
@@ -100,7 +111,8 @@ class Ledger:
         for record, fact in decode_all(records, Fact):
             # Every other fact is harmless the second time. This one would be written out again.
             if not (isinstance(fact.body, Answered) and topics.is_replayed(record)):
-                partition.book.fold(fact, moment)
+                with processing(record):
+                    partition.book.fold(fact, moment)
         if records:
             partition.next_offset = records[-1].offset + 1
         if elapsed_ms is not None:

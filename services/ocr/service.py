@@ -10,14 +10,11 @@ from pageline.stages.handling import Done, serve_stage
 from pageline.stages.objects import EpochObjects
 from pageline.workers.documents import DocumentWorkers
 
-# Recognition takes every core that it can get. Uploads and the short stages go first.
-_NICENESS = 5
-
 
 async def run(runtime: Runtime) -> None:
     size = runtime.settings.workers
     async with DocumentWorkers(
-        runtime.settings, runtime.scratch, size=size, niceness=_NICENESS, warm="recognize"
+        runtime.settings, runtime.scratch, size=size, warm="recognize"
     ) as pool:
         await serve_stage(runtime, Stage.OCR, partial(recognize, pool), size)
 
@@ -26,6 +23,6 @@ async def recognize(workers: DocumentWorkers, task: Task, objects: EpochObjects)
     number = task.first_page
     if not await objects.has_page(number):
         raster = await objects.raster(number)
-        await objects.put_page(await workers.recognize_page(raster, task.recipe))
+        await objects.put_page(await workers.doing(task).recognize_page(raster, task.recipe))
     await objects.delete_raster(number)
     return Done(Recognized(number))

@@ -3,6 +3,8 @@
 import math
 from functools import partial
 
+from msgspec.structs import replace
+
 from pageline.documents.model import Raster
 from pageline.jobs.facts import Prepared
 from pageline.jobs.model import Stage
@@ -30,8 +32,11 @@ async def prepare(
     async with copies.borrow(task, objects) as source:
         page_count, sizes = task.page_count, None
         if page_count is None:
-            sizes = bytes(min(255, math.ceil(size)) for size in await workers.measure_pages(source))
+            measured = await workers.doing(task).measure_pages(source)
+            sizes = bytes(min(255, math.ceil(size)) for size in measured)
             page_count = len(sizes)
+            task = replace(task, megapixels=max(sizes[: task.last_page], default=0))
+        workers = workers.doing(task)
         for number in range(task.first_page, min(task.last_page, page_count) + 1):
             # In this order, because OCR stores the page and then deletes the raster.
             if await objects.has_raster(number):

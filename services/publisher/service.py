@@ -33,7 +33,7 @@ async def publish(
             source, pages = folder / "source", folder / "pages"
             await objects.download_source(source)
             await objects.download_pages(pages)
-            await workers.write_artifacts(source, pages, folder)
+            await workers.doing(task).write_artifacts(source, pages, folder)
             for name, place in places.items():
                 with (folder / name).open("rb") as artifact:
                     await objects.box.put(place, artifact)

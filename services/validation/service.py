@@ -12,18 +12,13 @@ from pageline.stages.files import task_folder
 from pageline.stages.handling import Done, pass_on, serve_stage
 from pageline.stages.objects import EpochObjects
 from pageline.storage import layout
+from pageline.workers.documents import claim_for, lane_pool
 from pageline.workers.pool import WorkerPool
 
 
 async def run(runtime: Runtime) -> None:
-    settings = runtime.settings
     # In a child, because a merchant's pattern can take for ever on the wrong text.
-    async with WorkerPool(
-        2,
-        timeout=settings.worker_timeout_seconds,
-        memory_bytes=settings.worker_memory_bytes,
-        scratch=runtime.scratch,
-    ) as pool:
+    async with lane_pool(runtime.settings, runtime.scratch, 2, None) as pool:
         await serve_stage(runtime, Stage.VALIDATION, partial(validate, runtime, pool))
 
 
@@ -36,5 +31,6 @@ async def validate(runtime: Runtime, pool: WorkerPool, task: Task, objects: Epoc
     with task_folder(runtime.scratch) as folder:
         await objects.download_pages(folder / "pages")
         if task.approved_epoch is None:
-            await pool.call(check_pages, folder / "pages", task.page_count or 0, merchant.rules)
+            check = partial(check_pages, folder / "pages", task.page_count or 0, merchant.rules)
+            await pool.run(check, claim_for(task)._replace(memory_bytes=0))
     return Done(Validated(), [pass_on(task, Stage.PUBLISHER)])

@@ -55,3 +55,25 @@ def test_many_merchants_share_a_bounded_partition_and_take_turns():
     starts = [task.merchant for task in ledger.run() if task.stage is Stage.PREPROCESSING]
 
     assert len(set(starts[:26])) == 20
+
+
+def test_a_merchant_cannot_take_over_the_interactive_lane():
+    ledger = Simulation()
+    flood = [ledger.accept(lane=Lane.INTERACTIVE) for _ in range(50)]
+    other = ledger.accept(merchant="other", lane=Lane.INTERACTIVE)
+
+    assert [ledger.jobs[key].lane for key in flood] == ["interactive"] * 20 + ["batch"] * 30
+    assert ledger.jobs[other].lane == "interactive"
+
+    ledger.run()
+    assert ledger.jobs[ledger.accept(lane=Lane.INTERACTIVE)].lane == "interactive"
+
+
+def test_a_long_interactive_job_moves_to_the_batch_lane_once_it_is_measured():
+    ledger = Simulation()
+    ledger.accept(100, lane=Lane.INTERACTIVE)
+
+    pages = [task for task in ledger.run() if task.stage is Stage.OCR]
+
+    assert [task.lane for task in pages] == ["interactive"] * 2 + ["batch"] * 98
+    assert {task.megapixels for task in pages[2:]} == {8}

@@ -32,9 +32,9 @@ class Stage:
         self.name = uuid.uuid4().hex
         self.begun, self.done, self.given_up, self.acts = [], [], [], {}
 
-    async def fill(self, *values, partition=0):
+    async def fill(self, *values, partition=0, key=None):
         async with Sender(self.cluster) as sender:
-            await sender.send_wire([Wire(self.name, partition, None, value) for value in values])
+            await sender.send_wire([Wire(self.name, partition, key, value) for value in values])
 
     async def handle(self, record):
         self.begun.append(record.value)
@@ -151,3 +151,17 @@ async def test_a_record_that_keeps_ending_the_service_costs_only_itself(stage):
 
     assert stage.given_up == [b"poison"]
     assert b"beside" in stage.done
+
+
+async def test_a_merchant_with_nothing_running_goes_ahead_of_a_burst(stage):
+    gate = asyncio.Event()
+    stage.acts[b"burst"] = gate.wait
+    await stage.fill(*[b"burst"] * 20, key=b"big/job")
+    await stage.fill(b"small", key=b"small/job")
+
+    async with stage.running():
+        await until(lambda: stage.begun)
+        gate.set()
+        await until(lambda: len(stage.done) == 21)
+
+    assert stage.begun.index(b"small") <= 3

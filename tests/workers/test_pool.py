@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 from pageline.errors import OutageError, Reason, RejectError, RetryError, ReviewError, SetupError
-from pageline.workers.pool import WorkerPool
+from pageline.workers.pool import Claim, WorkerPool
 from tests.workers import misbehaviour
 
 MIB = 1024 * 1024
@@ -97,7 +97,7 @@ async def test_a_timeout_kills_the_child_and_deletes_its_files(pool):
     file = await pool.call(misbehaviour.write_temporary_file)
     pid = await pool.call(os.getpid)
     with pytest.raises(RetryError, match="timed_out"):
-        await pool.call_within(0.1, signal.pause)
+        await pool.run(signal.pause, Claim(), 0.1)
     assert is_dead(pid)
     assert not file.exists()
     assert await pool.call(abs, -1) == 1
@@ -131,7 +131,7 @@ async def test_a_failed_warm_up_stops_the_pool_from_opening(tmp_path):
 async def test_a_child_is_confined(tmp_path, monkeypatch):
     for name in ("PAGELINE_MASTER_KEY", "AWS_SECRET_ACCESS_KEY", "OTEL_EXPORTER_OTLP_HEADERS"):
         monkeypatch.setenv(name, "hunter2")
-    async with new_pool(tmp_path, niceness=3) as pool:
+    async with new_pool(tmp_path) as pool:
         environment = await pool.call(misbehaviour.environment)
         assert "hunter2" not in environment.values()
         assert environment["OMP_THREAD_LIMIT"] == "1"
@@ -139,8 +139,17 @@ async def test_a_child_is_confined(tmp_path, monkeypatch):
         assert file.is_relative_to(tmp_path / "s")
         assert file.stat().st_mode & 0o777 == 0o600
         assert await pool.call(resource.getrlimit, resource.RLIMIT_CORE) == (0, 0)
-        assert await pool.call(os.nice, 0) == min(19, os.nice(0) + 3)
-        assert await pool.call(os.getsid, 0) != os.getsid(0)
+        assert await pool.call(os.getpgid, 0) != os.getpgid(0)
+
+
+async def test_an_urgent_call_passes_busy_workers_that_run_at_a_lower_priority(tmp_path):
+    async with new_pool(tmp_path, reserved=1) as pool:
+        shared = await pool.call(os.nice, 0)
+        stuck = asyncio.create_task(pool.call(signal.pause))
+        await asyncio.sleep(0)
+
+        assert await pool.run(partial(os.nice, 0), Claim(urgent=True)) == os.nice(0) < shared
+        stuck.cancel()
 
 
 PARENT = """

@@ -61,4 +61,6 @@ class Problem:
     status: int
     detail: str
     reason: str | None = None
+    job_id: str | None = None
+    """The id that an upload which was put off will have."""
     type: str = "about:blank"

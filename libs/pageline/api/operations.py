@@ -159,6 +159,28 @@ class StageStatus:
     alert: str | None
     tasks: int
     """Sent to the stage, and not yet finished."""
+    jobs: int
+    pages: int
+    oldest_seconds: float
+
+
+@dataclass(frozen=True)
+class LaneStatus:
+    lane: Lane
+    oldest_seconds: float
+    threshold_seconds: float
+    jobs: int
+    pages: int
+
+
+@dataclass(frozen=True)
+class QueueStatus:
+    lane: Lane
+    stage: Stage
+    partition: int
+    oldest_seconds: float
+    jobs: int
+    pages: int
 
 
 @dataclass(frozen=True)
@@ -167,6 +189,7 @@ class PartitionStatus:
     mode: Mode
     tasks: int
     jobs: int
+    pages: int
     oldest_seconds: float
     busiest_merchant: str | None
 
@@ -175,6 +198,12 @@ class PartitionStatus:
 class Overview:
     stages: list[StageStatus]
     partitions: list[PartitionStatus]
+    lanes: list[LaneStatus]
+    queues: list[QueueStatus]
+    batch_admission_open: bool
+    target_pages_per_minute: float
+    dead_letters: dict[str, int]
+    """Jobs that wait for an operator, by reason."""
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,8 @@ async def convert_files(
             if signal.getsignal(number) is signal.SIG_DFL:
                 asyncio.get_running_loop().add_signal_handler(number, task.cancel)
     with tempfile.TemporaryDirectory(prefix="pageline-") as scratch, progress_bar() as progress:
+        # Nobody else is waiting for these workers.
+        settings = settings.model_copy(update={"reserved_workers": 0})
         async with DocumentWorkers(settings, Path(scratch), size=settings.workers) as workers:
             conversion = Conversion(workers, recipe, settings, Path(scratch), out, progress)
             return await conversion.run(sources)

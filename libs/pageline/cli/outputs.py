@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import click
@@ -75,3 +76,9 @@ def _identity(path: Path) -> tuple[int, int] | Path:
     except OSError:
         return path.absolute()
     return found.st_dev, found.st_ino
+
+
+@cache
+def tell_busy() -> None:
+    """Said once."""
+    click.echo("Pageline is busy. Waiting for room, then carrying on.", err=True)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 import msgspec
 
-from pageline.cli.outputs import check_outputs, output_path, progress_bar, write_status
+from pageline.cli.outputs import check_outputs, output_path, progress_bar, tell_busy, write_status
 from pageline.client import ApiError, Client
 from pageline.errors import Reason
 from pageline.jobs.model import Lane, State
@@ -46,7 +46,7 @@ def submit(files: tuple[Path, ...], lane: str, wait: bool, out: Path | None) -> 
             raise click.UsageError(f"Cannot make the folder {out}: {error.strerror}.") from None
     all_well = True
     with (
-        Client() as client,
+        Client(on_busy=lambda _: tell_busy()) as client,
         Run(client, lane, wait or bool(out), out) as run,
         progress_bar() as bar,
     ):

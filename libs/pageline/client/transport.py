@@ -1,9 +1,11 @@
 """Requests, with problem details as errors, and patience while the service is away."""
 
 import os
+import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import Event
 from typing import Any, Self, TypeVar
 
 import httpx
@@ -12,7 +14,8 @@ import msgspec
 from pageline.api.jobs import Problem
 from pageline.errors import ApiError, SetupError
 
-_LATER = (429, 502, 503, 504, 507)
+_BUSY = 429
+_LATER = (502, 503, 504, 507)
 _FIRST_CONTACT_SECONDS = 3
 
 T = TypeVar("T")
@@ -22,17 +25,25 @@ class Transport:
     token_variable = "PAGELINE_TOKEN"
 
     def __init__(
-        self, url: str | None = None, token: str | None = None, *, patience: float = 120
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        patience: float = 120,
+        on_busy: Callable[[ApiError], object] = lambda _: None,
     ) -> None:
         """The URL and token default to the environment's.
 
         Once the service has answered, calls that are safe to repeat outlast `patience` seconds of
-        its absence.
+        its absence. While it is only busy they wait without limit, unless `patience` is 0, and
+        call `on_busy` before each wait.
         """
         self._url = url or _variable("PAGELINE_URL")
         if not self._url.startswith(("http://", "https://")):
             raise SetupError("The URL must start with http:// or https://.")
         self._patience = patience
+        self._on_busy = on_busy
+        self._closed = Event()
         self._has_answered = False
         try:
             self._http = httpx.Client(
@@ -52,6 +63,7 @@ class Transport:
         self.close()
 
     def close(self) -> None:
+        self._closed.set()
         self._http.close()
 
     def _json(self, kind: type[T], method: str, path: str, **options: Any) -> T:
@@ -85,7 +97,11 @@ class Transport:
             problem = Problem(response.reason_phrase, response.status_code, detail)
         after = response.headers.get("Retry-After", "")
         raise ApiError(
-            problem.detail, problem.status, problem.reason, int(after) if after.isdigit() else 1
+            problem.detail,
+            problem.status,
+            problem.reason,
+            int(after) if after.isdigit() else 1,
+            problem.job_id,
         )
 
     @contextmanager
@@ -106,9 +122,14 @@ class Transport:
                 failing_since = failing_since or time.monotonic()
                 patience = self._patience if self._has_answered else _FIRST_CONTACT_SECONDS
                 waited = time.monotonic() - failing_since
-                if error.status not in (0, *_LATER) or waited >= min(patience, self._patience):
+                if error.status == _BUSY and self._patience:
+                    self._on_busy(error)
+                    failing_since = None
+                elif error.status not in (0, *_LATER) or waited >= min(patience, self._patience):
                     raise
-                time.sleep(error.retry_after)
+                # Spread out, so that all who were put off do not come back at once.
+                if self._closed.wait(error.retry_after * random.uniform(1, 1.25)):
+                    raise
 
 
 def _variable(name: str) -> str:

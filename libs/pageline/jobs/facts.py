@@ -16,6 +16,8 @@ class Accepted(Branch, frozen=True):
     source: Source
     recipe: Recipe
     correlation_id: str
+    offered_at: datetime | None = None
+    traceparent: str | None = None
 
 
 class Started(Branch, frozen=True):

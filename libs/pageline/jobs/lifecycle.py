@@ -16,6 +16,7 @@ def queued_job(fact: Fact, accepted: Accepted) -> Job:
         recipe=accepted.recipe,
         correlation_id=accepted.correlation_id,
         accepted_at=fact.at,
-        opened_at=fact.at,
+        opened_at=min(fact.at, accepted.offered_at or fact.at),
+        traceparent=accepted.traceparent,
         timeline=(Step(fact.at, 1, State.QUEUED.value),),
     )

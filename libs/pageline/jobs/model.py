@@ -160,6 +160,7 @@ class Job(Struct, frozen=True):
     timings: tuple[Timing, ...] = ()
     timeline: tuple[Step, ...] = ()
     progress: Progress = Progress()
+    traceparent: str | None = None
 
     @property
     def key(self) -> tuple[str, str]:
@@ -169,6 +170,11 @@ class Job(Struct, frozen=True):
     def open(self) -> bool:
         """Whether the ledger still has something to do for this job."""
         return not self.state.ended or bool(self.progress.leases)
+
+    @property
+    def pages_left(self) -> int:
+        """A job that has not been opened yet counts as one page."""
+        return 0 if self.state.ended else (self.page_count or 1) - self.pages_done
 
     @property
     def stage(self) -> Stage | None:

@@ -24,3 +24,4 @@ class Task(Struct, frozen=True):
     attempt: int = 1
     keep_pages: bool = False
     approved_epoch: int | None = None
+    megapixels: int = 0

@@ -2,16 +2,18 @@
 
 import base64
 import fcntl
+import json
 import os
 import secrets
 import shlex
 import stat
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from pageline.errors import SetupError
+from pageline.local.ports import LOOPBACK, kept_port
 from pageline.local.private_files import write_private
 
 # The children of a stack that was just killed hold the lock for a moment longer.
@@ -74,6 +76,20 @@ class DataFolder:
         if value := file.read_text(encoding="utf-8").strip():
             return value
         raise SetupError(f"{file} is empty. Restore it from a backup.")
+
+    def metrics_ports(self, services: Iterable[str], avoid: Collection[int]) -> dict[str, int]:
+        """Pick a port for each service, and list them in a file for Prometheus."""
+        ports: dict[str, int] = {}
+        (self.path / "run").mkdir(exist_ok=True)
+        for name in services:
+            file = self.path / "run" / f"{name}.port"
+            ports[name] = kept_port(file, avoid={*avoid, *ports.values()})
+        targets = [
+            {"targets": [f"{LOOPBACK}:{port}"], "labels": {"service": name}}
+            for name, port in ports.items()
+        ]
+        write_private(self.path / "targets.json", json.dumps(targets, indent=2))
+        return ports
 
     def write_client_env(self, variables: Mapping[str, str]) -> None:
         lines = (f"{name}={shlex.quote(value)}\n" for name, value in variables.items())

@@ -47,13 +47,15 @@ async def running_stack(folder: DataFolder, port: int | None) -> AsyncIterator[M
         broker = Broker(folder.kafka)
         own["kafka"] = broker.address
         settings = Settings(**own)  # type: ignore[arg-type]
+        ports = folder.metrics_ports(SERVICES, avoid={settings.port})
 
         if not jars_folder().exists():
             log.info("Fetching Apache Kafka %s with Maven, once.", KAFKA_VERSION)
         supervisor.start(Child("kafka", await asyncio.to_thread(broker.command)))
         try:
             for name in SERVICES:
-                supervisor.start(service_child(name, own, folder.ready_file(name)))
+                its_own = own | {"metrics_port": ports[name]}
+                supervisor.start(service_child(name, its_own, folder.ready_file(name)))
             await _until_services_serve(supervisor, folder)
             client = _client_variables(folder, settings)
             await _admit_demo_merchant(settings, client)

@@ -13,6 +13,7 @@ from pageline.jobs.model import FailureClass, Lane, Stage, Timing, now
 from pageline.jobs.tasks import Task
 from pageline.logs import describe
 from pageline.merchants.model import Mode
+from pageline.observe import metrics, tracing
 from pageline.runtime import Runtime
 from pageline.stages.objects import EpochObjects
 from pageline.storage import layout
@@ -72,6 +73,8 @@ class TaskHandler:
 
     async def _handle(self, task: Task) -> Sequence[Message]:
         began = now()
+        tracing.label(merchant=task.merchant, job_id=task.job_id, epoch=task.epoch)
+        tracing.label(page=task.first_page, attempt=task.attempt)
         try:
             done = await self._run(task)
         except OutageError:
@@ -81,6 +84,7 @@ class TaskHandler:
         if done is None:
             return []
         timing = Timing(task.stage, _elapsed_ms(task.sent_at, began), _elapsed_ms(began, now()))
+        _count(task, done.result, timing)
         return [_fact(task, done.result, timing), *done.onward]
 
     async def _run(self, task: Task) -> Done | None:
@@ -101,6 +105,16 @@ class TaskHandler:
             if await objects.has_ended():
                 # The cleanup may have run before this task wrote.
                 await objects.delete_leftovers()
+
+
+def _count(task: Task, result: Result, timing: Timing) -> None:
+    metrics.QUEUE_WAIT.labels(task.lane, task.stage).observe(timing.wait_ms / 1000)
+    metrics.COMPUTE.labels(task.lane, task.stage).observe(timing.work_ms / 1000)
+    outcome = "done"
+    if isinstance(result, Failed):
+        outcome = result.failure_class
+        tracing.mark_failed(result.reason)
+    metrics.ATTEMPTS.labels(task.stage, outcome).inc()
 
 
 def _classify(task: Task, error: Exception) -> Failed:

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+from pageline.observe.tracing import span
 from pageline.storage.body import as_body
 from pageline.storage.store import (
     CHUNK_BYTES,
@@ -53,7 +54,8 @@ class FolderStore:
         segments = split_key(key)
         with disk_faults_as_outages():
             source = as_body(body)
-        return await self._run(lambda: self._tree.create(segments, source), source.size)
+        with span("store create"):
+            return await self._run(lambda: self._tree.create(segments, source), source.size)
 
     async def get(self, key: str) -> bytes:
         return await join_chunks(self.read(key))
@@ -115,10 +117,12 @@ class FolderStore:
 
     async def _read(self, key: str, offset: int, count: int) -> tuple[bytes, os.stat_result] | None:
         segments = split_key(key)
-        return await self._run(lambda: self._tree.read(segments, offset, count))
+        with span("store read"):
+            return await self._run(lambda: self._tree.read(segments, offset, count))
 
     async def _remove(self, path: Segments, names: Segments) -> int:
-        return await self._run(lambda: self._tree.remove(path, names))
+        with span("store delete"):
+            return await self._run(lambda: self._tree.remove(path, names))
 
     async def _run(self, work: Callable[[], T], size: int = 0) -> T:
         with disk_faults_as_outages():

@@ -50,3 +50,13 @@ def _empty(folder: Path) -> None:
     with suppress(FileNotFoundError):
         shutil.rmtree(folder)
     folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def file_sizes(folder: Path) -> list[int]:
+    """Of the files below a folder that is in use."""
+    sizes = []
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                sizes.append(Path(parent, name).lstat().st_size)
+    return sizes

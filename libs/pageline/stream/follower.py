@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from typing import Self
@@ -38,7 +38,7 @@ async def offset_at(reader: AIOKafkaConsumer, topic: str, partition: int, at: da
 
 async def read_range(
     reader: AIOKafkaConsumer, topic: str, partition: int, offsets: range
-) -> AsyncIterator[list[Record]]:
+) -> AsyncGenerator[list[Record], None]:
     """Yield the committed records at these offsets, in batches."""
     if not offsets:
         return

@@ -19,6 +19,7 @@ CREATE TABLE IF NOT EXISTS jobs (
     job_id TEXT NOT NULL,
     partition INTEGER NOT NULL,
     open INTEGER NOT NULL,
+    ended INTEGER NOT NULL,
     leased INTEGER NOT NULL,
     state TEXT NOT NULL,
     lane TEXT NOT NULL,
@@ -26,6 +27,7 @@ CREATE TABLE IF NOT EXISTS jobs (
     accepted_at REAL NOT NULL,
     opened_at REAL NOT NULL,
     pages_left INTEGER NOT NULL,
+    troubled INTEGER NOT NULL,
     stage TEXT,  -- where it waits, or where it failed
     reason TEXT,
     dead_at REAL,  -- set while it is a dead letter
@@ -34,6 +36,8 @@ CREATE TABLE IF NOT EXISTS jobs (
     UNIQUE (job_id, merchant)
 );
 CREATE INDEX IF NOT EXISTS open_jobs ON jobs (partition, opened_at) WHERE open;
+CREATE INDEX IF NOT EXISTS backlog
+    ON jobs (partition, lane, stage, troubled, opened_at, pages_left, open, ended) WHERE open;
 CREATE INDEX IF NOT EXISTS leased_jobs ON jobs (partition) WHERE leased;
 CREATE TABLE IF NOT EXISTS positions (partition INTEGER PRIMARY KEY, next INTEGER NOT NULL);
 """
@@ -96,13 +100,15 @@ def _columns(job: Job) -> tuple[object, ...]:
     failure = job.failure if job.state.ended else None
     return (
         job.open,
+        job.state.ended,
         bool(job.progress.leases),
         job.state,
         job.lane,
         job.revisions[-1].recipe_version if job.revisions else job.recipe.version,
         job.accepted_at.timestamp(),
         job.opened_at.timestamp(),
-        0 if job.state.ended else (job.page_count or 1) - job.pages_done,
+        job.pages_left,
+        job.failure is not None,
         failure.stage if failure else job.stage,
         failure and failure.reason,
         dead and dead.at.timestamp(),

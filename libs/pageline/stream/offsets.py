@@ -34,6 +34,9 @@ class PartitionWork:
                 self._unfinished[record.offset] = None
                 self.next_offset = record.offset + 1
 
+    def take(self, record: Record) -> None:
+        del self.waiting[next(at for at, one in enumerate(self.waiting) if one is record)]
+
     @property
     def next_is_suspect(self) -> bool:
         return bool(self.waiting) and self._is_suspect(self.waiting[0].offset)

@@ -10,11 +10,13 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import Protocol
 
 from aiokafka import TopicPartition
 
 from pageline.errors import OutageError
+from pageline.observe.tracing import processing
 from pageline.outages import outlast
 from pageline.stream.cluster import Cluster, Record, broker_call, close
 from pageline.stream.groups import Membership
@@ -26,6 +28,7 @@ DRAIN_SECONDS = 18
 MAX_CRASHES = 3
 _COMMIT_SECONDS = 1
 _READ_AHEAD = 500
+_LOOK_AHEAD = 64
 
 
 class Handler(Protocol):
@@ -53,7 +56,7 @@ class StageRunner:
         self._windows = windows
         self._handler = handler
         self._partitions: dict[TopicPartition, PartitionWork] = {}
-        self._running: dict[asyncio.Task[None], str] = {}
+        self._running: dict[asyncio.Task[None], tuple[str, bytes]] = {}
         self._alone = False
         self._may_start = False
         self._committing = asyncio.Lock()
@@ -107,27 +110,33 @@ class StageRunner:
     def _start_what_fits(self) -> None:
         if not self._may_start or self._stop.is_set():
             return
-        while not self._alone and (place := self._next_place()):
+        while not self._alone and (found := self._next_record()):
+            place, record = found
             work = self._partitions[place]
             self._alone = work.next_is_suspect
-            record = work.waiting.popleft()
+            work.take(record)
             task = self._tasks.create_task(self._run_record(place, work, record, self._alone))
-            self._running[task] = place.topic
+            self._running[task] = _share(record)
             task.add_done_callback(self._ended)
         for place in self._consumer.assignment() & self._partitions.keys():
             full = len(self._partitions[place].waiting) >= _READ_AHEAD
             (self._consumer.pause if full else self._consumer.resume)(place)
 
-    def _next_place(self) -> TopicPartition | None:
-        """The partition whose next record has waited longest, or None if nothing may start."""
+    def _next_record(self) -> tuple[TopicPartition, Record] | None:
+        """The oldest record of the merchant with the least running. None if nothing may start."""
         if self._handler.paused():
             return None
-        waiting = {place: work for place, work in self._partitions.items() if work.waiting}
-        if suspects := [place for place, work in waiting.items() if work.next_is_suspect]:
-            return None if self._running else suspects[0]
-        busy = Counter(self._running.values())
-        fitting = [place for place in waiting if busy[place.topic] < self._windows[place.topic]]
-        return min(fitting, key=lambda place: waiting[place].waiting[0].timestamp, default=None)
+        for place, work in self._partitions.items():
+            if work.next_is_suspect:
+                return None if self._running else (place, work.waiting[0])
+        busy = Counter(topic for topic, _ in self._running.values())
+        shares = Counter(self._running.values())
+        firsts = [
+            (place, min(islice(work.waiting, _LOOK_AHEAD), key=lambda one: shares[_share(one)]))
+            for place, work in self._partitions.items()
+            if work.waiting and busy[place.topic] < self._windows[place.topic]
+        ]
+        return min(firsts, key=lambda one: (shares[_share(one[1])], one[1].timestamp), default=None)
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         del self._running[task]
@@ -145,8 +154,9 @@ class StageRunner:
             with suppress(OutageError):
                 await self._commit({place: work})
         act = self._handler.give_up if crashes >= MAX_CRASHES else self._handler.handle
-        messages = await outlast(partial(act, record))
-        await outlast(partial(self._sender.send, messages))
+        with processing(record):
+            messages = await outlast(partial(act, record))
+            await outlast(partial(self._sender.send, messages))
         work.finish(record)
 
     async def _commits(self) -> None:
@@ -174,3 +184,8 @@ class StageRunner:
                 await self._consumer.commit(offsets)
             for place, commit in offsets.items():
                 partitions[place].committed = commit
+
+
+def _share(record: Record) -> tuple[str, bytes]:
+    """The topic, and the merchant that the key begins with."""
+    return record.topic, (record.key or b"").partition(b"/")[0]

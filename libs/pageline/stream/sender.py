@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from aiokafka import AIOKafkaProducer
 
 from pageline.errors import OutageError
+from pageline.observe.tracing import continuing
 from pageline.settings import Settings
 from pageline.stream.cluster import Cluster, broker_call, close
 from pageline.stream.codec import encode
@@ -21,6 +22,8 @@ class Wire(NamedTuple):
     key: bytes | None
     value: bytes
     headers: Sequence[tuple[str, bytes]] = ()
+    traceparent: str | None = None
+    """For a record that belongs to another trace than the code that sends it."""
 
 
 def to_wire(message: Message, settings: Settings) -> Wire:
@@ -33,10 +36,10 @@ async def produce(producer: AIOKafkaProducer, records: Sequence[Wire]) -> list[i
 
     aiokafka commits a transaction even when a send in it failed, so no future goes unread.
     """
-    pending = [
-        await producer.send(topic, value, key, partition, headers=list(headers))
-        for topic, partition, key, value, headers in records
-    ]
+    pending = []
+    for topic, partition, key, value, headers, traceparent in records:
+        with continuing(traceparent):
+            pending.append(await producer.send(topic, value, key, partition, headers=list(headers)))
     return [sent.offset for sent in await asyncio.gather(*map(asyncio.shield, pending))]
 
 

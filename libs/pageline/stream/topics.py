@@ -47,7 +47,8 @@ def _kept_for(days: int | None) -> dict[str, str]:
 
 
 TOPIC_CONFIGS = {
-    INTAKE: _kept_for(30),
+    # An event's wait counts as queue age, so it must not depend on upstream's clock.
+    INTAKE: _kept_for(30) | {"message.timestamp.type": "LogAppendTime"},
     RECEIPTS: _kept_for(30),
     READY: _COMPACTED,
     DEAD_LETTER: _kept_for(None),

@@ -1,13 +1,17 @@
 """The steps of reading a document, run in a worker pool. Services and `convert` share them."""
 
 import asyncio
+from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Literal, Self
 
 from pageline.documents.model import Page, Raster, Recipe
+from pageline.jobs.model import Lane
+from pageline.jobs.tasks import Task
 from pageline.settings import Settings
 from pageline.workers import steps
-from pageline.workers.pool import WorkerPool
+from pageline.workers.pool import Call, Claim, WorkerPool
 
 WARM_UPS = {
     "prepare": steps.warm_prepare,
@@ -15,6 +19,24 @@ WARM_UPS = {
     "publish": steps.warm_publish,
 }
 PAGES_PER_TIMEOUT = 100
+_BYTES_PER_MEGAPIXEL = 12 * 1024 * 1024
+
+
+def lane_pool(settings: Settings, scratch: Path, size: int, warm_up: Call | None) -> WorkerPool:
+    return WorkerPool(
+        size,
+        timeout=settings.worker_timeout_seconds,
+        memory_bytes=settings.worker_memory_bytes,
+        scratch=scratch,
+        reserved=settings.reserved_workers,
+        budget_bytes=settings.memory_budget_bytes,
+        variables={"PAGELINE_MODEL_DIR": str(settings.model_dir or "")},
+        warm_up=warm_up,
+    )
+
+
+def claim_for(task: Task) -> Claim:
+    return Claim(task.lane is Lane.INTERACTIVE, task.megapixels * _BYTES_PER_MEGAPIXEL)
 
 
 class DocumentWorkers:
@@ -26,20 +48,12 @@ class DocumentWorkers:
         scratch: Path,
         *,
         size: int,
-        niceness: int = 0,
         warm: Literal["prepare", "recognize", "publish"] | None = None,
     ) -> None:
         self._limits = settings.limits
         self._timeout = settings.worker_timeout_seconds
-        self._pool = WorkerPool(
-            size,
-            timeout=self._timeout,
-            memory_bytes=settings.worker_memory_bytes,
-            scratch=scratch,
-            niceness=niceness,
-            variables={"PAGELINE_MODEL_DIR": str(settings.model_dir or "")},
-            warm_up=WARM_UPS[warm] if warm else None,
-        )
+        self._pool = lane_pool(settings, scratch, size, WARM_UPS[warm] if warm else None)
+        self._claim = Claim()
 
     async def __aenter__(self) -> Self:
         await self._pool.__aenter__()
@@ -48,19 +62,26 @@ class DocumentWorkers:
     async def __aexit__(self, *_: object) -> None:
         await self._pool.__aexit__()
 
+    def doing(self, task: Task) -> Self:
+        """The same workers, with this task's lane and size."""
+        view = copy(self)
+        view._claim = claim_for(task)
+        return view
+
     async def measure_pages(self, source: Path) -> list[float]:
-        return await self._pool.call(steps.measure_pages, source, self._limits)
+        return await self._pool.run(partial(steps.measure_pages, source, self._limits), self._claim)
 
     async def prepare_page(self, source: Path, number: int, recipe: Recipe) -> Page | Raster:
-        return await self._pool.call(steps.prepare_page, source, number, recipe, self._limits)
+        call = partial(steps.prepare_page, source, number, recipe, self._limits)
+        return await self._pool.run(call, self._claim)
 
     async def recognize_page(self, raster: Raster, recipe: Recipe) -> Page:
-        return await self._pool.call(steps.recognize_page, raster, recipe)
+        return await self._pool.run(partial(steps.recognize_page, raster, recipe), self._claim)
 
     async def write_artifacts(self, source: Path, pages_file: Path, folder: Path) -> None:
         pages = await asyncio.to_thread(_count_lines, pages_file)
-        seconds = self._timeout * (1 + pages / PAGES_PER_TIMEOUT)
-        await self._pool.call_within(seconds, steps.write_artifacts, source, pages_file, folder)
+        call = partial(steps.write_artifacts, source, pages_file, folder)
+        await self._pool.run(call, self._claim, self._timeout * (1 + pages / PAGES_PER_TIMEOUT))
 
 
 def _count_lines(file: Path) -> int:

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import math
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -11,17 +12,22 @@ from typing import ParamSpec, Self, TypeVar, cast
 from pageline.errors import OutageError, Reason, RetryError
 from pageline.workers.process import GoneError, WorkerProcess
 from pageline.workers.protocol import Call, frame
+from pageline.workers.turns import Claim, Turns
 
-__all__ = ["Call", "WorkerPool"]
+__all__ = ["Call", "Claim", "WorkerPool"]
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 START_SECONDS = 300
+_SHARED_NICENESS = 10
 
 
 class WorkerPool:
-    """Runs importable functions in `size` children, one call each, first come first served.
+    """Runs importable functions in `size` children, one call each.
+
+    `reserved` more children take only urgent calls. The others then run at a low priority, so that
+    they use every idle core and still give way at once.
 
     Entering returns once every child has run `warm_up`, and raises what that raised. A child that
     is lost is replaced when a call next needs one. Leaving kills them all.
@@ -34,17 +40,18 @@ class WorkerPool:
         timeout: float,
         memory_bytes: int,
         scratch: Path,
-        niceness: int = 0,
+        reserved: int = 0,
+        budget_bytes: float = math.inf,
         variables: Mapping[str, str] | None = None,
         warm_up: Call | None = None,
     ) -> None:
-        self._size = size
+        self._sizes = {False: size, True: reserved}
         self._timeout = timeout
         self._scratch = scratch
-        self._spawn = partial(WorkerProcess, scratch, memory_bytes, niceness, dict(variables or {}))
+        self._spawn = partial(WorkerProcess, scratch, memory_bytes, dict(variables or {}))
         self._warm_up = frame(warm_up or os.getpid)
-        self._turns = asyncio.Semaphore(size)
-        self._idle: list[WorkerProcess] = []
+        self._turns = Turns(size, reserved, budget_bytes)
+        self._idle: dict[bool, list[WorkerProcess]] = {False: [], True: []}
         self._calls: set[asyncio.Task[object]] = set()
         self._open = False
 
@@ -52,8 +59,9 @@ class WorkerPool:
         self._scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
             async with asyncio.TaskGroup() as starts:
-                for _ in range(self._size):
-                    starts.create_task(self._add_idle())
+                for reserved, size in self._sizes.items():
+                    for _ in range(size):
+                        starts.create_task(self._add_idle(reserved))
         except BaseException as error:
             await self.__aexit__()
             if isinstance(error, ExceptionGroup):
@@ -69,51 +77,56 @@ class WorkerPool:
         try:
             await asyncio.gather(*self._calls, return_exceptions=True)
         finally:
-            while self._idle:
-                self._idle.pop().kill()
+            for idle in self._idle.values():
+                while idle:
+                    idle.pop().kill()
 
     async def call(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Return the function's result, or raise a JobError or an OutageError.
 
         The time cap starts when a child takes the call. Cancelling kills that child.
         """
-        return await self.call_within(self._timeout, function, *args, **kwargs)
+        return await self.run(partial(function, *args, **kwargs), Claim())
 
-    async def call_within(
-        self, seconds: float, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
-    ) -> T:
-        """As `call`, with a time cap of its own."""
+    async def run(self, call: Callable[[], T], claim: Claim, seconds: float | None = None) -> T:
+        """As `call`, with a claim and a time cap of its own."""
         if not self._open:
             raise RuntimeError("The worker pool is not open.")
-        call = asyncio.create_task(self._take_turn(partial(function, *args, **kwargs), seconds))
-        self._calls.add(call)
-        call.add_done_callback(self._calls.discard)
-        return cast(T, await call)
+        running = asyncio.create_task(self._take_turn(call, claim, seconds or self._timeout))
+        self._calls.add(running)
+        running.add_done_callback(self._calls.discard)
+        return cast(T, await running)
 
-    async def _take_turn(self, call: Call, seconds: float) -> object:
-        async with self._turns:
-            request = frame(call)
+    async def _take_turn(self, call: Call, claim: Claim, seconds: float) -> object:
+        async with self._turns.take(claim) as reserved:
+            request, idle = frame(call), self._idle[reserved]
             while True:
-                if not self._idle:
-                    await self._add_idle()
+                if not idle:
+                    await self._add_idle(reserved)
                 try:
-                    return await self._run(self._idle.pop(), request, seconds)
+                    return await self._run(idle.pop(), idle, request, seconds)
                 except GoneError:
                     continue
 
-    async def _add_idle(self) -> None:
+    async def _add_idle(self, reserved: bool) -> None:
         try:
-            worker = self._spawn()
+            worker = self._spawn(_SHARED_NICENESS if self._sizes[True] and not reserved else 0)
         except OSError as error:
             code = errno.errorcode.get(error.errno or 0)
             raise OutageError(f"A worker process could not start ({code}).") from None
         try:
-            await self._run(worker, self._warm_up, START_SECONDS, keep_after_error=False)
+            idle = self._idle[reserved]
+            await self._run(worker, idle, self._warm_up, START_SECONDS, keep_after_error=False)
         except GoneError:
             raise OutageError("A worker process ended as it started.") from None
 
     async def _run(
-        self, worker: WorkerProcess, request: bytes, seconds: float, keep_after_error: bool = True
+        self,
+        worker: WorkerProcess,
+        idle: list[WorkerProcess],
+        request: bytes,
+        seconds: float,
+        keep_after_error: bool = True,
     ) -> object:
         """Afterwards the worker is either idle or dead."""
         keep = False
@@ -128,7 +141,7 @@ class WorkerPool:
             raise RetryError(Reason.CRASHED) from None
         finally:
             if keep:
-                self._idle.append(worker)
+                idle.append(worker)
             else:
                 worker.kill()
         if error:

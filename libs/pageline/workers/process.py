@@ -35,10 +35,10 @@ class GoneError(Exception):
 
 
 class WorkerProcess:
-    """A fresh interpreter in a session of its own, which a terminal's Ctrl-C does not reach."""
+    """A fresh interpreter in a process group of its own, which a terminal's Ctrl-C does not reach."""
 
     def __init__(
-        self, scratch: Path, memory_bytes: int, niceness: int, variables: dict[str, str]
+        self, scratch: Path, memory_bytes: int, variables: dict[str, str], niceness: int
     ) -> None:
         self._folder = tempfile.mkdtemp(prefix="worker-", dir=scratch.absolute())
         self._channel, theirs = socket.socketpair()
@@ -57,7 +57,8 @@ class WorkerProcess:
                 stderr=subprocess.DEVNULL,
                 env=environment | FIXED | variables | own,
                 pass_fds=[theirs.fileno()],
-                start_new_session=True,
+                # Not a session: Linux shares time equally between those, whatever their niceness.
+                process_group=0,
             )
 
     async def exchange(self, request: bytes) -> Outcome:

@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from pydantic import TypeAdapter
 
 from pageline.api.jobs import Problem
+from pageline.observe import tracing
 from pageline.services.intake.api import jobs, merchants, operations, problems, uploads
 from pageline.services.intake.api.context import Context
 
@@ -30,4 +31,8 @@ def make_app(context: Context) -> FastAPI:
     app.state.context = context
     for routes in (uploads, jobs, merchants, operations):
         app.include_router(routes.router)
+    if tracing.is_on():
+        from opentelemetry.instrumentation.fastapi import FastAPIInstrumentor  # slow to import
+
+        FastAPIInstrumentor.instrument_app(app, exclude_spans=["receive", "send"])
     return app

@@ -9,7 +9,9 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pageline.merchants.model import Merchant, Scope, Token
 from pageline.runtime import Runtime
 from pageline.services.intake.admission import Admissions
+from pageline.services.intake.gate import Gate
 from pageline.services.intake.read_model import ReadModel
+from pageline.stream.backlog import Backlog
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,8 @@ class Context:
     runtime: Runtime
     admissions: Admissions
     jobs: ReadModel
+    backlog: Backlog
+    gate: Gate
 
 
 async def _context(request: Request) -> Context:

@@ -90,7 +90,7 @@ async def decide(service: Service, request: DecisionRequest) -> list[Decision]:
 async def show_stages(service: Service) -> Overview:
     await service.jobs.catch_up()
     await service.runtime.config.follower.catch_up()
-    return overview(service.runtime, service.jobs.index)
+    return overview(service.runtime, service.jobs.index, service.backlog, service.gate)
 
 
 @router.put("/modes/{target}")
@@ -102,7 +102,7 @@ async def set_mode(service: Service, target: str, change: ModeChange) -> Overvie
     if target == Stage.INTAKE and change.mode is Mode.DRAINING:
         raise HTTPException(400, "Only upstream can stop feeding intake. Pause it instead.")
     await service.runtime.config.write(Control(target, change.mode, now()))
-    return overview(service.runtime, service.jobs.index)
+    return overview(service.runtime, service.jobs.index, service.backlog, service.gate)
 
 
 @router.post("/replay", **_STREAMED)

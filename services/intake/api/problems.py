@@ -12,6 +12,8 @@ from starlette.requests import ClientDisconnect
 
 from pageline.api.jobs import Problem
 from pageline.errors import JobError, OutageError, Reason, RejectError
+from pageline.observe import metrics
+from pageline.services.intake.gate import BusyError
 from pageline.storage.store import MissingObjectError, StoreFullError
 
 MEDIA_TYPE = "application/problem+json"
@@ -19,6 +21,7 @@ HANDLED = (
     HTTPException,
     RequestValidationError,
     ClientDisconnect,
+    BusyError,
     JobError,
     OutageError,
     MissingObjectError,
@@ -34,7 +37,7 @@ _REFUSALS = {
 }
 
 
-async def as_problem(_: Request, error: Exception) -> JSONResponse:
+async def as_problem(request: Request, error: Exception) -> JSONResponse:
     match error:
         case HTTPException():
             return _problem(error.status_code, error.detail, headers=error.headers)
@@ -43,7 +46,14 @@ async def as_problem(_: Request, error: Exception) -> JSONResponse:
             return _problem(400, "; ".join(faults))
         case ClientDisconnect():
             return _problem(400, "The request ended early.")
+        case BusyError():
+            metrics.SUBMISSIONS.labels("http", "put_off").inc()
+            detail = "The queue is too old for more batch work. Send the file again later."
+            headers = {"Retry-After": str(error.retry_after)}
+            return _problem(429, detail, "busy", headers, error.job_id)
         case RejectError():
+            if request.url.path.startswith(("/v1/jobs", "/v1/referrals")):
+                metrics.SUBMISSIONS.labels("http", "refused").inc()
             return _problem(_REFUSALS.get(error.reason, 422), error.detail, error.reason)
         case StoreFullError():
             detail = f"{error} Nothing was accepted: send it again later."
@@ -59,8 +69,12 @@ async def as_problem(_: Request, error: Exception) -> JSONResponse:
 
 
 def _problem(
-    status: int, detail: str, reason: str | None = None, headers: Mapping[str, str] | None = None
+    status: int,
+    detail: str,
+    reason: str | None = None,
+    headers: Mapping[str, str] | None = None,
+    job_id: str | None = None,
 ) -> JSONResponse:
     title = HTTPStatus(status).phrase
-    problem = Problem(title, status, detail or title, reason)
+    problem = Problem(title, status, detail or title, reason, job_id)
     return JSONResponse(asdict(problem), status, headers, MEDIA_TYPE)

@@ -13,8 +13,10 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from pageline.api.jobs import Submission
 from pageline.errors import Reason, RejectError
+from pageline.jobs.events import Outcome
 from pageline.jobs.identifiers import OPAQUE_ID, SHA256, check_identifier
 from pageline.jobs.model import Lane
+from pageline.observe import metrics
 from pageline.services.intake.admission import Offer, check_metadata, check_size, receive
 from pageline.services.intake.api.context import Context, Service, Submitter
 from pageline.services.intake.api.status import job_status
@@ -55,13 +57,27 @@ async def submit_job(
         check_identifier("sha256", sha256, SHA256)
     offer = Offer(merchant, lane, correlation_id, offered_by, _metadata(pageline_metadata))
     limit = service.runtime.settings.max_upload_bytes
+    if sha256:
+        await _pass_gate(service, offer, sha256.lower())
     async with _file_chunks(request, limit) as chunks, receive(chunks, limit, sha256) as received:
+        if not sha256:
+            await _pass_gate(service, offer, received.source.sha256)
         if idempotency_key:
             await _claim(service, merchant.name, idempotency_key, received.source.sha256)
         admission = await service.admissions.admit(offer, received)
     status = job_status(service.jobs.latest(admission))
     response.headers["Location"] = f"/v1/jobs/{status.job_id}"
-    return Submission(**vars(status), duplicate=admission.offered_by != offered_by)
+    duplicate = admission.offered_by != offered_by
+    metrics.SUBMISSIONS.labels("http", Outcome.DUPLICATE if duplicate else Outcome.ACCEPTED).inc()
+    return Submission(**vars(status), duplicate=duplicate)
+
+
+async def _pass_gate(service: Context, offer: Offer, sha256: str) -> None:
+    merchant = offer.merchant.name
+    if service.gate.puts_off(merchant, offer.lane):
+        job_id = service.admissions.job_id(merchant, sha256)
+        if not await service.jobs.find(merchant, job_id):
+            raise service.gate.refusal(job_id)
 
 
 async def _claim(service: Context, merchant: str, key: str, sha256: str) -> None:

@@ -1,0 +1,1 @@
+"""Traces, metrics and health checks. They carry ids, codes and numbers, and never content."""
