@@ -56,7 +56,8 @@ class Book:
         """`elapsed_ms` is the time since the last tick in which the pipeline could work."""
         for key in list(self._active):
             # The clock alone is not worth a record. It is written with the job's next change.
-            job = self._jobs[key] = dispatch.run_clock(self._jobs[key], elapsed_ms)
+            run = dispatch.age_tasks if self.mode is Mode.DRAINING else dispatch.run_clock
+            job = self._jobs[key] = run(self._jobs[key], elapsed_ms)
             self._change(job, dispatch.check_clock(job, now, self._policy), now)
 
     def release(self, window: int, now: datetime) -> None:

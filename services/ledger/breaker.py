@@ -4,13 +4,12 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Iterable, Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from datetime import datetime, timedelta
 from functools import partial
 
-from pageline.errors import OutageError
 from pageline.jobs.events import DeadLetter
-from pageline.jobs.model import WORK_STAGES, now
+from pageline.jobs.model import WORK_STAGES, FailureClass, now
 from pageline.merchants.model import Control, Mode
 from pageline.outages import outlast
 from pageline.runtime import Runtime, together
@@ -63,7 +62,11 @@ class _Breaker:
             return {n: await offset_at(reader, topic, n, self._window_start) for n in numbers}
 
     def take_letters(self, partition: int, records: Iterable[Record], position: int) -> None:
-        self._letters += ((time_of(record), one) for record, one in decode_all(records, DeadLetter))
+        self._letters += (
+            (time_of(record), one)
+            for record, one in decode_all(records, DeadLetter)
+            if _is_news(one)
+        )
         self._forget()
         self._news.set()
 
@@ -81,8 +84,7 @@ class _Breaker:
         while True:
             await self._news.wait()
             self._news.clear()
-            with suppress(OutageError):
-                await self._trip()
+            await outlast(self._trip)
             await asyncio.sleep(0.2)
 
     async def _trip(self) -> None:
@@ -97,3 +99,8 @@ class _Breaker:
             if is_spike(letters, sum(at > start for at, _ in self._ready), self._runtime.settings):
                 await config.write(Control(stage.value, Mode.PAUSED, now(), ALERT))
                 log.error("alert", extra={"alert": ALERT, "stage": stage, "count": len(letters)})
+
+
+def _is_news(letter: DeadLetter) -> bool:
+    """A bad file that is redriven and rejected again says nothing about the stage."""
+    return letter.failure_class is not FailureClass.TERMINAL or letter.epoch == 1

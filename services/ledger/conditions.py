@@ -40,7 +40,7 @@ class Conditions:
     def can_work(self, partition: int) -> bool:
         """False while the store takes no writes, or a stage is paused or has no process."""
         modes = {self.mode(partition), *map(self._runtime.config.mode, _JOB_STAGES)}
-        return self._available and modes == {Mode.RUNNING}
+        return self._available and Mode.PAUSED not in modes
 
     async def watch(self, needed: Callable[[], bool]) -> None:
         while True:

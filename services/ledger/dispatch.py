@@ -84,6 +84,13 @@ def run_clock(job: Job, elapsed_ms: int) -> Job:
     return with_progress(job, clock_ms=job.progress.clock_ms + elapsed_ms)
 
 
+def age_tasks(job: Job, elapsed_ms: int) -> Job:
+    """During a drain the deadline stands still, but a lost task must still be sent again."""
+    leases = job.progress.leases
+    aged = (replace(one, sent_clock_ms=one.sent_clock_ms - elapsed_ms) for one in leases)
+    return with_progress(job, leases=tuple(aged))
+
+
 def check_clock(job: Job, now: datetime, policy: Policy) -> Job:
     """End a job that is past its deadline, and make silent tasks due again."""
     clock_ms = job.progress.clock_ms

@@ -161,7 +161,9 @@ def give_up(job: Job, failure: Failure) -> Job:
 
 def _end(job: Job, state: State, at: datetime) -> Job:
     earlier = (lease for lease in job.progress.leases if lease.stage is Stage.CLEANUP)
-    cleanup = Lease(Stage.CLEANUP, job.epoch, due_at=at, keep_pages=state is State.FAILED)
+    # Only what failed validation can be approved as it is.
+    keep_pages = state is State.FAILED and job.stage is Stage.VALIDATION
+    cleanup = Lease(Stage.CLEANUP, job.epoch, due_at=at, keep_pages=keep_pages)
     progress = Progress(clock_ms=job.progress.clock_ms, leases=(*earlier, cleanup))
     return note(replace(job, state=state, progress=progress), state, at, job.failure)
 

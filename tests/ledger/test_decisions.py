@@ -97,3 +97,15 @@ def test_a_spike_is_many_failures_across_merchants_that_outnumber_successes(
     failed = [DeadLetter(f"m{n % merchants}", *[None] * 8) for n in range(letters)]
 
     assert is_spike(failed, ready, Settings()) is spike
+
+
+def test_a_drain_sends_a_lost_task_again_and_runs_out_no_deadline():
+    ledger = Simulation()
+    key = ledger.accept()
+    ledger.run_to(Stage.OCR)
+    ledger.book.mode = Mode.DRAINING
+
+    ledger.wait(10_000)
+    ledger.run()
+
+    assert ledger.jobs[key].state == "ready"

@@ -11,7 +11,8 @@ def whole_trace(receiver, job_id):
         ids = {s.trace_id for _, s in spans if attributes(s).get("pageline.job_id") == job_id}
         trace = [(service, span) for service, span in spans if span.trace_id in ids]
         working = {service for service, span in trace if span.name.endswith(("process", "jobs"))}
-        return working >= {f"pageline-{name}" for name in SERVICES} and (ids, trace)
+        announced = any(span.name == "pageline.ready send" for _, span in trace)
+        return announced and working >= {f"pageline-{name}" for name in SERVICES} and (ids, trace)
 
     (trace_id,), trace = eventually(find)
     return trace_id.hex(), {span.name for _, span in trace}

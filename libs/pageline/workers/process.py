@@ -35,7 +35,7 @@ class GoneError(Exception):
 
 
 class WorkerProcess:
-    """A fresh interpreter in a process group of its own, which a terminal's Ctrl-C does not reach."""
+    """A fresh interpreter in a process group of its own, out of reach of Ctrl-C."""
 
     def __init__(
         self, scratch: Path, memory_bytes: int, variables: dict[str, str], niceness: int
