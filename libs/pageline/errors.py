@@ -22,15 +22,18 @@ class Reason(StrEnum):
     OBJECT_MISSING = "object_missing"
     OBJECT_UNREADABLE = "object_unreadable"
     CONFLICT = "conflict"
+    INVALID_BRAND = "invalid_brand"
 
     ENCRYPTED = "encrypted"
     MALFORMED = "malformed"
     TOO_MANY_PAGES = "too_many_pages"
     PAGE_TOO_LARGE = "page_too_large"
+    INVALID_RECORD = "invalid_record"
 
     UNREADABLE = "unreadable"
     LOW_CONFIDENCE = "low_confidence"
     PATTERN_MISSING = "pattern_missing"
+    TEMPLATE_ERROR = "template_error"
 
     PAGES_MISSING = "pages_missing"
     OBJECT_DAMAGED = "object_damaged"
