@@ -38,6 +38,17 @@ def test_a_table_is_read_by_row():
     assert texts(prices + items) == [f"one box of blue gloves {n}.50" for n in range(12)]
 
 
+def test_a_table_of_two_wordy_columns_keeps_each_cell_with_its_row():
+    rows = [(f"Does pain {n} wake you?", "Only on cold nights" + " too" * n) for n in range(6)]
+    cells = [line(row[side], 200 * side, 14 * n) for side in (0, 1) for n, row in enumerate(rows)]
+    assert texts(cells) == [" ".join(row) for row in rows]
+
+
+def test_prose_in_capitals_is_not_taken_for_a_table():
+    places = [(f"COLUMN AT {x} LINE" + " ON" * n, x, 14 * n) for x in (0, 320) for n in range(6)]
+    assert texts([line(*place) for place in places]) == [text for text, _, _ in places]
+
+
 def test_rows_hold_on_a_receipt_whose_slope_drifts():
     rows = [(14 * n, (n - 15) / 4) for n in range(30)]
     items = [line("one box of gloves", 0, y, angle) for y, angle in rows]

@@ -15,6 +15,8 @@ _RUN_GAP = 1.0
 """A gap wider than this many line heights ends a run of words."""
 _PROSE_WORDS = 4
 _COLUMN_LINES = 5
+_MOST_LINES = 0.8
+_FULL_LINE = 0.85
 _SAME_DIRECTION_DEGREES = 8
 _STRAY_LETTERS = 2
 _STRAY_WORD_LETTERS = 8
@@ -141,10 +143,42 @@ def _split_at_gutter(runs: list[_Run]) -> list[list[_Run]] | None:
         for before, end in zip([-1, *crossings], [*crossings, len(runs)], strict=True):
             left = [run for run in runs[before + 1 : end] if run.left < gutter]
             right = [run for run in runs[before + 1 : end] if run.left >= gutter]
-            if _is_column(left) and _is_column(right) and _side_by_side(left, right):
+            if _are_columns(left, right):
                 columns = [right, left] if _reads_leftwards(left + right) else [left, right]
                 return [runs[: before + 1], *columns, runs[end:]]
     return None
+
+
+def _are_columns(left: list[_Run], right: list[_Run]) -> bool:
+    return (
+        _is_column(left)
+        and _is_column(right)
+        and _side_by_side(left, right)
+        and not _is_table(left, right)
+    )
+
+
+def _is_table(left: list[_Run], right: list[_Run]) -> bool:
+    """Running text fills its lines and breaks in mid-sentence. Cells start afresh, in pairs."""
+    starts = [run.middle for run in right if _starts_afresh(run)]
+    cells = [run for run in left if run.is_prose]
+    paired = sum(
+        _starts_afresh(cell) and any(abs(start - cell.middle) < cell.height / 2 for start in starts)
+        for cell in cells
+    )
+    return paired >= _MOST_LINES * len(cells) and not (_is_filled(left) and _is_filled(right))
+
+
+def _is_filled(column: list[_Run]) -> bool:
+    widths = [run.right - run.left for run in column if run.is_prose]
+    full = _FULL_LINE * max(widths)
+    return sum(width >= full for width in widths) >= _MOST_LINES * len(widths)
+
+
+def _starts_afresh(run: _Run) -> bool:
+    """Text that is all in capitals, or in a script without them, gives no sign."""
+    text = "".join(word.text for word in run.words)
+    return (text[0].isupper() or text[0].isdigit()) and text != text.upper()
 
 
 def _is_column(runs: list[_Run]) -> bool:
