@@ -9,6 +9,7 @@ from PIL import Image
 from pageline.documents import pixels, resolution
 from pageline.documents.layout import arrange
 from pageline.documents.model import Limits, Line, Origin, Page, Raster
+from pageline.documents.pdf.fields import with_fields
 from pageline.documents.pdf.graphics import Graphics, Picture, find_graphics
 from pageline.documents.pdf.scan import check_whole, stored_scan
 from pageline.documents.pdf.sheet import Sheet
@@ -46,7 +47,9 @@ def prepare_pdf_page(sheet: Sheet, number: int, limits: Limits) -> Page | Raster
         elif lines:
             grey = unread = _only(grey, sheet, regions)
         if pixels.has_ink(unread):
-            return pixels.pack(number, sheet.width, sheet.height, grey, tuple(lines))
+            typed = tuple(with_fields(lines, sheet))
+            return pixels.pack(number, sheet.width, sheet.height, grey, typed)
+    lines = with_fields(lines, sheet)
     origin = Origin.TYPED if lines else Origin.BLANK
     return Page(number, sheet.width, sheet.height, origin, arrange(lines))
 
