@@ -37,8 +37,17 @@ def _line_odds(detector: Network, page: Grey) -> Floats:
                 continue
             blocks = detector.run(tile).reshape(4, 4, tile.shape[0] // 4, -1)
             seen = blocks.transpose(2, 0, 3, 1).reshape(tile.shape)
+            if left:
+                shared = np.s_[top:, left : left + _OVERLAP // 2]
+                seen[shared] = _with_line_ends(seen[shared], odds[rows, columns][shared])
             odds[rows, columns][top:, left:] = seen[top:, left:]
     return odds[: page.shape[0], : page.shape[1]]
+
+
+def _with_line_ends(seen: Floats, before: Floats) -> Floats:
+    """A tile that holds only the end of a line may miss it, though the tile before saw it."""
+    found = cv2.dilate((seen > _IN_LINE).astype(np.uint8), np.ones((9, 1), np.uint8))
+    return np.where((before > _IN_LINE) & (found == 0), before, seen)
 
 
 def _tiles(length: int) -> Iterator[tuple[slice, int]]:
