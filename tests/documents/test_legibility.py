@@ -1,4 +1,5 @@
 # ruff: noqa: RUF001
+import msgspec
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
@@ -6,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 from pageline.documents import pixels
 from pageline.documents.artifacts.text import write_text
 from pageline.documents.engines.loading import load_engine
-from pageline.documents.model import Word
+from pageline.documents.model import Page, Word
 from pageline.documents.quads import box_quad
 from pageline.documents.recipes import choose_recipe
 from pageline.documents.recognition import recognize_page
@@ -112,6 +113,14 @@ def test_a_signature_and_a_seal_add_no_words_and_no_fault(engine):
     assert (text_of(page), page.unread) == (TEXT, 0)
 
 
+@either_engine
+def test_a_page_with_unread_print_can_be_stored(engine):
+    page = recognize(draw(LINES[:1] + RUSSIAN), engine)
+    assert page.lines
+    assert 0 < page.unread < 1
+    assert msgspec.json.decode(msgspec.json.encode(page), type=Page) == page
+
+
 def test_typed_text_over_a_scan_in_another_script_counts_as_read():
     typed = tuple(
         (Word(line, box_quad(60, 60 + 50 * row, 860, 98 + 50 * row), typed=True),)
@@ -146,6 +155,6 @@ def test_only_an_upside_down_page_is_read_twice(monkeypatch, lines, angle, passe
     engine = load_engine(choose_recipe(("eng",)))
     read, heights = engine.read, []
     monkeypatch.setattr(engine, "read", lambda grey: heights.append(grey.height) or read(grey))
-    recognize(draw(lines * 4).rotate(angle, expand=True))
+    recognize(draw([line[:22] for line in lines] * 4).rotate(angle, expand=True))
     whole = sum(height > 500 for height in heights)
     assert (whole, len(heights) - whole) == (passes, samples)

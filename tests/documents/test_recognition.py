@@ -27,7 +27,8 @@ def test_a_turned_or_skewed_scan_is_read_and_its_quads_sit_on_the_words(tmp_path
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
     x, y = 37 - 180, 36 - 72  # The foot of the first letter, from the centre of the scan.
     foot = page.width / 2 + x * cos - y * sin, page.height / 2 + x * sin + y * cos
-    assert word.quad[6:] == pytest.approx(foot, abs=6)
+    # The quad reaches under the descenders, by a margin that varies with the processor.
+    assert word.quad[6:] == pytest.approx(foot, abs=8)
     assert (direction(word.quad) - angle + 180) % 360 == pytest.approx(180, abs=1.5)
     assert 0.8 < word.confidence <= 1
     assert not word.typed

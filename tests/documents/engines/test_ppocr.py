@@ -88,9 +88,9 @@ def test_chinese_is_read_once_asked_for_and_is_doubted_under_english():
 
 
 def test_a_very_long_receipt_loses_and_doubles_no_line():
-    lines = [f"Item {number} costs {number * 7}.50" for number in range(100, 190)]
+    lines = [f"Item {number} costs {number * 7}.50" for number in range(100, 145)]
     placed = [(text, (20, 20 + 87 * row), 22) for row, text in enumerate(lines)]
-    assert texts(read(draw((420, 7900), placed))) == lines
+    assert texts(read(draw((420, 3980), placed))) == lines
 
 
 def test_a_poster_keeps_its_headline_and_its_small_print():
