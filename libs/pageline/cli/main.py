@@ -7,7 +7,9 @@ import click
 
 from pageline.errors import ApiError, SetupError
 
-_OWN_MODULE = "up serve submit status convert merchant jobs dlq review reprocess replay verify"
+_OWN_MODULE = (
+    "up serve submit status convert merchant brand jobs dlq review reprocess replay verify"
+)
 COMMANDS = {name: name for name in _OWN_MODULE.split()} | dict.fromkeys(
     ("stages", "pause", "resume", "drain"), "stages"
 )
