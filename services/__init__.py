@@ -1,3 +1,14 @@
 """The services. Each is a folder whose service.py has `run(runtime)`. None imports another."""
 
-SERVICES = ("intake", "preprocessing", "ocr", "validation", "publisher", "ledger", "cleanup")
+SERVICES = (
+    "intake",
+    "preprocessing",
+    "ocr",
+    "validation",
+    "publisher",
+    "ledger",
+    "cleanup",
+    "monitor",
+)
+OPTIONAL_SERVICES = ("monitor",)
+"""Nothing depends on these being up."""

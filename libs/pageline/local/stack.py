@@ -20,7 +20,7 @@ from pageline.local.prerequisites import check_prerequisites
 from pageline.local.supervisor import Child, Supervisor
 from pageline.merchants.seed import seed_demo
 from pageline.merchants.tokens import new_token
-from pageline.services import SERVICES
+from pageline.services import OPTIONAL_SERVICES, SERVICES
 from pageline.settings import Settings, load_settings
 
 log = logging.getLogger(__name__)
@@ -90,8 +90,12 @@ def _http_port(folder: DataFolder, port: int | None, configured: Settings) -> in
 
 async def _until_services_serve(supervisor: Supervisor, folder: DataFolder) -> None:
     notice_at = time.monotonic() + _NOTICE_SECONDS
-    while waiting := [name for name in SERVICES if not folder.ready_file(name).exists()]:
-        for name, process in supervisor.children.items():
+    needed = {
+        name: child for name, child in supervisor.children.items() if name not in OPTIONAL_SERVICES
+    }
+    awaited = [name for name in SERVICES if name in needed]
+    while waiting := [name for name in awaited if not folder.ready_file(name).exists()]:
+        for name, process in needed.items():
             last = process.last_exit
             if last and last.status == os.EX_CONFIG:
                 raise SetupError(f"{name} cannot start. {last.last_line.removeprefix('Error: ')}")

@@ -20,6 +20,8 @@ DEAD_LETTER = "pageline.dead-letter"
 JOB_STATE = "pageline.job-state"
 FACTS = "pageline.facts"
 CONFIG = "pageline.config"
+FIGURES = "pageline.figures"
+TALLIES = "pageline.monitor-tallies"
 
 REPLAY_HEADER = "pageline-replay-of"
 
@@ -27,6 +29,7 @@ Message = Fact | Task | Job | ReadyEvent | DeadLetter | Receipt | ConfigEntry
 
 _DAY_MS = 24 * 60 * 60 * 1000
 _COMPACTED = {"cleanup.policy": "compact", "min.compaction.lag.ms": str(7 * _DAY_MS)}
+_HOURLY_SEGMENTS = {"segment.ms": str(_DAY_MS // 24)}
 _BY_JOB = {Fact: FACTS, Job: JOB_STATE, ReadyEvent: READY, DeadLetter: DEAD_LETTER}
 
 
@@ -56,6 +59,9 @@ TOPIC_CONFIGS = {
     # A fact that expired unread would be a lost job. An expired task is simply sent again.
     FACTS: _kept_for(None),
     CONFIG: _COMPACTED,
+    # Kafka cleans only closed segments, and these small topics would take long to fill one.
+    FIGURES: _kept_for(1) | _HOURLY_SEGMENTS,
+    TALLIES: {"cleanup.policy": "compact"} | _HOURLY_SEGMENTS,
     **{work_topic(stage, lane): _kept_for(7) for stage in WORK_STAGES for lane in Lane},
 }
 
