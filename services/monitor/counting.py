@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -26,14 +27,14 @@ class Counting:
         self._runtime = runtime
         self._tallies: dict[int, Tally] = {}
         self._as_of: dict[int, float] = {}
-        self._agent_error: Exception | None = None
+        self._error: Exception | None = None
         self.app: Any = MonitorApp(runtime.cluster, runtime.scratch, self._cursors)
         self._table = self.app.Table(
             "tallies",
-            key_type=str,
+            key_type=bytes,
             value_type=bytes,
             changelog_topic=self.app.topic(
-                topics.TALLIES, key_type=str, value_type=bytes, acks=False, allow_empty=True
+                topics.TALLIES, key_type=bytes, value_type=bytes, acks=False, allow_empty=True
             ),
         )
         self._table.on_recover(self._take_over)
@@ -47,11 +48,24 @@ class Counting:
     async def _let_go(self, *_: object, **__: object) -> None:
         self._tallies = {}
 
+    @contextmanager
+    def _fatal_errors(self) -> Iterator[None]:
+        """Faust would drop the error and go on. `store` raises it, which ends the service."""
+        try:
+            yield
+        except Exception as error:
+            self._error, self._tallies = error, {}
+
     async def _take_over(self) -> None:
+        with self._fatal_errors():
+            self._load_tallies()
+            self._runtime.announce_ready()
+
+    def _load_tallies(self) -> None:
         assigned = self.app.consumer.assignment()
         rows: dict[int, dict[str, bytes]] = {place.partition: {} for place in assigned}
         for key, value in list(self._table.data.items()):
-            partition, _, name = key.partition("/")
+            partition, _, name = key.decode().partition("/")
             if int(partition) in rows:
                 rows[int(partition)][name] = value
             else:
@@ -63,14 +77,11 @@ class Counting:
         freshness = timedelta(seconds=self._runtime.settings.freshness_seconds)
         self._tallies = {partition: Tally(own, freshness) for partition, own in rows.items()}
         self._as_of = {}
-        self._runtime.announce_ready()
 
     async def _count(self, stream: Any) -> None:
         async for event in stream.events():
-            try:
+            with self._fatal_errors():
                 self._count_record(event.message)
-            except Exception as error:  # Faust would go on without the record
-                self._agent_error, self._tallies = error, {}
 
     def _count_record(self, record: Any) -> None:
         tally = self._tallies.get(record.partition)
@@ -89,13 +100,13 @@ class Counting:
 
     async def store(self) -> None:
         """Put the changed rows in the table, and wait until its changelog has them."""
-        if self._agent_error:
-            raise self._agent_error
+        if self._error:
+            raise self._error
         sent = []
         for partition, tally in self._tallies.items():
             tally.expire(minute_of(now()))
             for name, value in tally.take_changes():
-                key = f"{partition}/{name}"
+                key = f"{partition}/{name}".encode()
                 # `table[key] = value` works only inside an agent, at one send for each record.
                 if value is not None:
                     self._table.data[key] = value

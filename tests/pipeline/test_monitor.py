@@ -10,10 +10,20 @@ from pageline.jobs.model import now
 from tests.outside import eventually
 from tests.stack import scan
 
+UNDER_WAY = ("queued", "preparing", "ocr", "validating")
 
-def by_the_ledger(stack, merchants_jobs):
+
+def latest(stack):
+    return {job["job_id"]: job for job in stack.read("pageline.job-state")}.values()
+
+
+def broken():
+    return b"%PDF-1.7\n" + secrets.token_bytes(8)
+
+
+def by_the_ledger(stack, job_ids):
     totals = Counter()
-    for job_id in merchants_jobs:
+    for job_id in job_ids:
         job = stack.read("pageline.job-state", job_id=job_id)[-1]
         totals.update({job["state"]: 1, "pages": job["pages_done"]})
         for timing in job["timings"]:
@@ -58,9 +68,10 @@ def test_the_figures_agree_with_the_ledger_after_a_kill_and_a_replay(stack, oper
         sent = [client.submit(document).job_id for document in documents]
         return [client.wait(job_id).job_id for job_id in sent]
 
+    finish(broken())  # so that there is a table to recover
     eventually(lambda: not any(job["state"] in UNDER_WAY for job in latest(stack)))
     before = by_the_monitor(operator)
-    jobs = finish(scan("One", "Two", kind="TIFF"), b"%PDF-1.7\n" + secrets.token_bytes(8))
+    jobs = finish(scan("One", "Two", kind="TIFF"), broken())
     os.kill(stack.pid("monitor"), signal.SIGKILL)
     jobs += finish(scan("Three"))
     replay = ("replay", "--topic", "pageline.facts", "--from", "earliest", "--merchant", name)
@@ -71,13 +82,6 @@ def test_the_figures_agree_with_the_ledger_after_a_kill_and_a_replay(stack, oper
     assert counted == by_the_ledger(stack, jobs) + Counter(kept=2)
     assert (counted["pages"], counted["ready"], counted["rejected"]) == (3, 2, 1)
     assert not operator.figures().stale
-
-
-UNDER_WAY = ("queued", "preparing", "ocr", "validating")
-
-
-def latest(stack):
-    return {job["job_id"]: job for job in stack.read("pageline.job-state")}.values()
 
 
 def test_the_figures_are_for_operators_only(stack):
