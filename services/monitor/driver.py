@@ -85,6 +85,9 @@ class _Consumer(stock.Consumer):
     def verify_event_path(self, now: float, tp: TP) -> None:
         """Faust would complain that nothing is committed."""
 
+    def verify_recovery_event_path(self, now: float, tp: TP) -> None:
+        """Faust's check reads a field that aiokafka no longer has, and would crash a recovery."""
+
 
 class _Producer(stock.Producer):
     app: Any
