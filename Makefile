@@ -1,17 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 MINIO := .tools/minio/bin/minio
+PROMTOOL := .tools/promtool
 
-.PHONY: setup system test chaos check demo lock
+.PHONY: setup system test chaos bench check demo lock
 
 setup: .venv/installed  ## System packages, .venv and the Kafka jars
 	@$(BIN)/python -m pageline.local.jars
 
-test: setup $(MINIO)  ## The tests, on a real broker and a real S3 server
+test: setup $(MINIO) $(PROMTOOL)  ## The tests, on a real broker and a real S3 server
 	$(BIN)/pytest
 
 chaos: setup $(MINIO)  ## Faults on the real stack (docs/chaos.md); ARGS="--seed 7" makes one run
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+bench: setup  ## Lanes and fairness under a backlog; ARGS=--help lists the options
+	$(BIN)/python -m bench.lanes $(ARGS)
 
 check: .venv/installed  ## Lint, format, types and import rules
 	$(BIN)/ruff check .
@@ -39,3 +43,6 @@ $(BIN)/pip: | system
 
 $(MINIO): | .venv/installed
 	$(BIN)/python scripts/install_minio.py .tools/minio
+
+$(PROMTOOL):
+	scripts/install_promtool.sh $@
