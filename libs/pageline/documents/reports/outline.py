@@ -1,6 +1,7 @@
 """Arrange any JSON record as a flat run of blocks, so that depth never narrows the page."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,9 +13,12 @@ _SHORT_LIST = 4
 _MAX_COLUMNS = 8
 _LINE_CHARACTERS = 100
 """About what fits across the page, in a table's type."""
-_CELL_PADDING = 3
+_CELL_PADDING = 4
+_NUMBER_PADDING = 5
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])[A-Z](?=[a-z])")
 _PLAIN_KEY = re.compile(r"[^\W_]+(?:[_ ][^\W_]+)*")
+_ENDLESS_WORD = re.compile(r"[^\s\u0e00-\uffff]{800}(?=\S)")
+"""Such as Base64. WeasyPrint takes quadratic time over one word, so it gets line breaks."""
 _CAPITALS = {"id", "dob", "gp", "icd", "icd10", "mrn", "nhs", "npi", "po", "sku", "url", "vat"}
 
 
@@ -97,7 +101,7 @@ def show(value: Any) -> str:
         return "Yes" if value else "No"
     if isinstance(value, list) and value:
         return "\n".join(map(show, value))
-    return NOTHING if value in (None, "", [], {}) else str(value)
+    return NOTHING if value in (None, "", [], {}) else _ENDLESS_WORD.sub("\\g<0>\n", str(value))
 
 
 def _headed(path: tuple[str, ...], block: Block) -> list[Block]:
@@ -127,10 +131,10 @@ def _table(items: list[Any]) -> Table | None:
         return None
     labels = [" \N{MIDDLE DOT} ".join(map(label, path)) for path in paths]
     cells = [[show(row[path]) if path in row else "" for path in paths] for row in rows]
-    percents = _share_width(list(zip(labels, *cells, strict=True)))
+    numeric = [all(_is_numeric(row.get(path)) for row in rows) for path in paths]
+    percents = _share_width(list(zip(labels, *cells, strict=True)), numeric)
     if percents is None:
         return None
-    numeric = [all(_is_numeric(row.get(path)) for row in rows) for path in paths]
     return Table(list(map(Column, labels, percents, numeric)), cells)
 
 
@@ -146,16 +150,23 @@ def _is_numeric(value: Any) -> bool:
     return not isinstance(value, str | bool | list | dict)
 
 
-def _share_width(columns: list[tuple[str, ...]]) -> list[int] | None:
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+
+
+def _share_width(columns: list[tuple[str, ...]], numeric: list[bool]) -> list[int] | None:
     """Each column gets room for its longest word, and a share of the rest by its need.
 
     WeasyPrint's own automatic layout does the same by setting every cell twice more.
     """
     least, wanted = [], []
-    for column in columns:
-        word = max((len(word) for cell in column for word in cell.split()), default=1)
-        least.append(min(word, 24) + _CELL_PADDING)
-        wanted.append(min(max(map(len, column)), 60) + _CELL_PADDING)
+    for column, is_numeric in zip(columns, numeric, strict=True):
+        word = max((_width(word) for cell in column for word in cell.split()), default=1)
+        # A number is never broken over two lines.
+        least.append(word + _NUMBER_PADDING if is_numeric else min(word, 24) + _CELL_PADDING)
+        wanted.append(max(least[-1], min(max(map(_width, column)), 60) + _CELL_PADDING + is_numeric))
         # A row taller than a page reads better as a section.
         if any(len(cell) > 600 or cell.count("\n") > 12 for cell in column):
             return None
@@ -165,6 +176,8 @@ def _share_width(columns: list[tuple[str, ...]]) -> list[int] | None:
         share = (_LINE_CHARACTERS - sum(least)) / (sum(wanted) - sum(least))
         widths = [low + (high - low) * share for low, high in zip(least, wanted, strict=True)]
     else:
-        widths = list(wanted)
+        # Spare room goes to text, which keeps numbers near their neighbours.
+        spare = (_LINE_CHARACTERS - sum(wanted)) / max(numeric.count(False), 1)
+        widths = [width + spare * (not n) for width, n in zip(wanted, numeric, strict=True)]
     edges = [round(100 * sum(widths[:n]) / sum(widths)) for n in range(len(widths) + 1)]
     return [right - left for left, right in pairwise(edges)]

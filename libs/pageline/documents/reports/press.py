@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -12,6 +13,8 @@ from weasyprint.text.fonts import FontConfiguration
 from pageline.documents.reports.assets import BASE_URL, Assets
 from pageline.documents.reports.brand import Brand
 from pageline.documents.reports.model import Rendered, Subject
+from pageline.documents.reports.pictures import ImageCache
+from pageline.documents.reports.shortcuts import LeanHTML, shortcuts
 from pageline.documents.reports.styling import OWN_STYLESHEET, stylesheets
 from pageline.documents.reports.templating import TemplateError, Templates, template_name
 
@@ -24,16 +27,35 @@ _UNPRINTED = {"head", "style", "script", "template"}
 _INLINE = {"a", "b", "bdi", "code", "em", "i", "mark", "small", "span", "strong", "sub", "sup", "u"}
 
 
+class _Fonts(FontConfiguration):  # type: ignore[misc]
+    """Shared by a brand's reports, so once it is sealed no report can add a font to it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.prototypes: dict[Any, Any] = {}
+        self.sealed = self.refused = False
+
+    def add_font_face(self, rule_descriptors: Any, url_fetcher: Assets) -> None:
+        if self.sealed:
+            self.refused = True
+        else:
+            super().add_font_face(rule_descriptors, url_fetcher)
+
+
 class Press:
     """Not for use by two threads at once. Faults of the brand raise TemplateError."""
 
     def __init__(self, brand: Brand) -> None:
         self.templates = Templates(brand)
         self._assets = Assets(brand)
-        self._fonts = FontConfiguration()
+        self._fonts = _Fonts()
+        self._pictures: dict[str, Any] = {}
+        written = "".join(brand.texts.values()).lower()
+        self._html = HTML if any(word in written for word in LeanHTML.UNSUITED_TO) else LeanHTML
         self._counters = CounterStyle()
         self._profiles: dict[str, Any] = {}
-        self._sheets = [
+        with _blamed_on(OWN_STYLESHEET):
+          self._sheets = [
             CSS(
                 string=sheet,
                 base_url=BASE_URL,
@@ -44,26 +66,37 @@ class Press:
             )
             for sheet in stylesheets(brand)
         ]
+        self._fonts.sealed = True
         self._check_loads(OWN_STYLESHEET, {})
 
     def print(
         self, subject: Subject, record: dict[str, Any] | None, strict: bool = True
     ) -> Rendered:
-        name = template_name(subject)
         page = self.templates.fill(subject, record, strict)
-        html = HTML(string=page, base_url=BASE_URL, url_fetcher=self._assets)
+        with shortcuts():
+            return self._print_page(template_name(subject), page)
+
+    def _print_page(self, name: str, page: str) -> Rendered:
+        html = self._html(string=page, base_url=BASE_URL, url_fetcher=self._assets)
         self._check_styles(name, html.etree_element)
-        images: dict[str, Any] = {}
+        images = ImageCache(self._pictures)
         self._assets.refused.clear()
-        document = html.render(
-            self._fonts,
-            CounterStyle(self._counters),
-            dict(self._profiles),
-            stylesheets=self._sheets,
-            cache=images,
-        )
-        pdf = document.write_pdf()
-        self._check_loads(name, images)
+        self._fonts.refused = False
+        try:
+            with _blamed_on(name):
+                document = html.render(
+                    self._fonts,
+                    CounterStyle(self._counters),
+                    dict(self._profiles),
+                    stylesheets=self._sheets,
+                    cache=images,
+                )
+                pdf = document.write_pdf()
+            self._check_loads(name, images)
+        except TemplateError:
+            # A picture that was drawn with a part missing must fail the next time too.
+            self._pictures.clear()
+            raise
         return Rendered(pdf, _text(html.etree_element).encode(), len(document.pages))
 
     def _check_styles(self, name: str, root: Element) -> None:
@@ -77,9 +110,22 @@ class Press:
     def _check_loads(self, name: str, images: dict[str, Any]) -> None:
         if self._assets.refused:
             raise TemplateError(name, "it loads what is not in the brand", self._assets.refused[0])
+        if self._fonts.refused:
+            raise TemplateError(name, f"@font-face is allowed only in {OWN_STYLESHEET}")
         for url, image in images.items():
             if image is None:
                 raise TemplateError(name, "an image is unreadable", url.removeprefix(BASE_URL))
+
+
+@contextmanager
+def _blamed_on(file: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, OSError):
+        raise
+    except Exception as error:
+        kind = f"WeasyPrint failed with {type(error).__name__}"
+        raise TemplateError(file, kind, str(error)) from None
 
 
 def _text(root: Element) -> str:
