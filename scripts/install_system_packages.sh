@@ -16,6 +16,13 @@ has_java || need "" openjdk
 has mvn || need maven maven
 has_language eng || need "tesseract-ocr tesseract-ocr-eng" tesseract
 { has_language rus && has_language ara; } || need "tesseract-ocr-rus tesseract-ocr-ara fonts-dejavu-core" tesseract-lang
+has_library() { PATH="$PATH:/sbin" ldconfig -p 2>/dev/null | grep -q "$1"; }
+has_font() { [ -n "$(fc-list "$1" 2>/dev/null)" ]; }
+{ has_library libpangoft2 && has_library libharfbuzz-subset; } ||
+    { ! has apt-get && has pango-view; } ||
+    need "libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0" pango
+{ has_font "Noto Sans" && has_font "Noto Sans CJK KR"; } ||
+    need "fontconfig fonts-noto-core fonts-noto-cjk" "font-noto-sans font-noto-sans-cjk"
 has pdftotext || need poppler-utils poppler
 [ -x .venv/bin/pip ] || "${PYTHON:-python3}" -c "import ensurepip" 2>/dev/null ||
     need python3-venv python

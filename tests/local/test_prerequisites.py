@@ -19,7 +19,7 @@ def install(tmp_path, monkeypatch):
 
 
 def test_all_that_is_missing_is_named_with_its_install_commands(install):
-    with pytest.raises(SetupError, match=r"(?s)Java 17.*Maven.*apt-get.*brew"):
+    with pytest.raises(SetupError, match=r"(?s)Java 17.*Maven.*Noto.*apt-get.*brew"):
         check_prerequisites()
 
 
@@ -37,6 +37,7 @@ def test_maven_is_not_needed_once_the_jars_are_cached(install):
         check_prerequisites()
 
     jars_folder().mkdir(parents=True)
+    install("fc-list", "echo a font")
     check_prerequisites()
 
 

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from ctypes.util import find_library
 from dataclasses import dataclass
 
 from pageline.errors import SetupError
@@ -20,6 +21,14 @@ class _Program:
 
 _JAVA = _Program(f"Java {_OLDEST_JAVA} or later", "default-jre-headless", "openjdk")
 _MAVEN = _Program("Maven (to fetch Apache Kafka, once)", "maven", "maven")
+_PANGO = _Program(
+    "Pango (to lay out reports)", "libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0", "pango"
+)
+_FONTS = _Program(
+    "the Noto fonts (to print names in any script)",
+    "fontconfig fonts-noto-core fonts-noto-cjk",
+    "font-noto-sans font-noto-sans-cjk",
+)
 
 
 def check_prerequisites() -> None:
@@ -27,10 +36,12 @@ def check_prerequisites() -> None:
     present = {
         _JAVA: _java_version() >= _OLDEST_JAVA,
         _MAVEN: jars_folder().exists() or bool(shutil.which("mvn")),
+        _PANGO: bool(find_library("pangoft2-1.0") or shutil.which("pango-view")),
+        _FONTS: all(_output("fc-list", name) for name in ("Noto Sans", "Noto Sans CJK KR")),
     }
     if missing := [program for program, found in present.items() if not found]:
         raise SetupError(
-            f"Missing from PATH: {'; '.join(program.name for program in missing)}.\n"
+            f"Missing: {'; '.join(program.name for program in missing)}.\n"
             f"  Debian, Ubuntu: sudo apt-get install {' '.join(p.apt for p in missing)}\n"
             f"  Homebrew:       brew install {' '.join(p.homebrew for p in missing)}"
         )

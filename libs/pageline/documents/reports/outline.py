@@ -166,7 +166,9 @@ def _share_width(columns: list[tuple[str, ...]], numeric: list[bool]) -> list[in
         word = max((_width(word) for cell in column for word in cell.split()), default=1)
         # A number is never broken over two lines.
         least.append(word + _NUMBER_PADDING if is_numeric else min(word, 24) + _CELL_PADDING)
-        wanted.append(max(least[-1], min(max(map(_width, column)), 60) + _CELL_PADDING + is_numeric))
+        wanted.append(
+            max(least[-1], min(max(map(_width, column)), 60) + _CELL_PADDING + is_numeric)
+        )
         # A row taller than a page reads better as a section.
         if any(len(cell) > 600 or cell.count("\n") > 12 for cell in column):
             return None

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pydyf
 from weasyprint.images import RasterImage, SVGImage
+from weasyprint.svg import SVG
 
 from pageline.documents.reports.assets import BASE_URL
 
@@ -36,7 +37,7 @@ class _Raster(RasterImage):  # type: ignore[misc]
     """WeasyPrint would decode and compress a PNG again for each file."""
 
     def __init__(self, image: Any) -> None:
-        vars(self).update(vars(image))
+        self.__dict__.update(vars(image))
         # The original's data lies in the cache of its report, beside that report's pictures.
         self._cache: dict[str, bytes] = {}
         self.image_data = self.cache_image_data(image.image_data.data)
@@ -64,24 +65,30 @@ class _Drawing(SVGImage):  # type: ignore[misc]
     def draw(self, stream: Any, width: float, height: float, style: Any) -> None:
         size = width, height
         if size not in self.recordings and len(self.recordings) < _MAX_SIZES:
-            self.recordings[size] = self._record(stream, size, style)
+            self.recordings[size] = self._record(stream, size)
         if not (recording := self.recordings.get(size)):
-            super().draw(stream, width, height, style)
+            # The base class would swallow an error, and leave the logo out.
+            self._svg.draw(stream, width, height, self._base_url, self._context)
             return
         operators, states = recording
         with stream.stacked():
             stream.stream.append(operators)
         stream._resources["ExtGState"].update(states)
 
-    def _record(self, stream: Any, size: tuple[float, float], style: Any) -> Any:
+    def _record(self, stream: Any, size: tuple[float, float]) -> Any:
         fonts: dict[str, Any] = {}
         bound: dict[str, Any] = {"XObject": {}, "Pattern": {}, "Shading": {}}
         resources = {**bound, "ExtGState": {}, "ColorSpace": {}}
         trial = stream.clone(fonts=fonts, resources=resources, images={})
         # Drawing changes the tree, so the trial has its own.
         tree = ElementTree.fromstring(self._url_fetcher(self._base_url).read())
-        SVGImage(tree, self._base_url, self._url_fetcher, self._context).draw(trial, *size, style)
-        if fonts or any(bound.values()) or any(key[0] not in "aA" for key in resources["ExtGState"]):
+        svg = SVG(tree, self._base_url, self._context.font_config, self._url_fetcher)
+        svg.draw(trial, *size, self._base_url, self._context)
+        if (
+            fonts
+            or any(bound.values())
+            or any(key[0] not in "aA" for key in resources["ExtGState"])
+        ):
             return None
         trial.compress = False
         operators = trial.data.partition(b"stream\n")[2].rpartition(b"\nendstream")[0]

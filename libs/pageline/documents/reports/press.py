@@ -20,8 +20,7 @@ from pageline.documents.reports.templating import TemplateError, Templates, temp
 
 # Their messages quote addresses and text, which may come from a record.
 for _name in ("weasyprint", "fontTools"):
-    logging.getLogger(_name).propagate = False
-    logging.getLogger(_name).addHandler(logging.NullHandler())
+    logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
 
 _UNPRINTED = {"head", "style", "script", "template"}
 _INLINE = {"a", "b", "bdi", "code", "em", "i", "mark", "small", "span", "strong", "sub", "sup", "u"}
@@ -55,17 +54,17 @@ class Press:
         self._counters = CounterStyle()
         self._profiles: dict[str, Any] = {}
         with _blamed_on(OWN_STYLESHEET):
-          self._sheets = [
-            CSS(
-                string=sheet,
-                base_url=BASE_URL,
-                url_fetcher=self._assets,
-                font_config=self._fonts,
-                counter_style=self._counters,
-                color_profiles=self._profiles,
-            )
-            for sheet in stylesheets(brand)
-        ]
+            self._sheets = [
+                CSS(
+                    string=sheet,
+                    base_url=BASE_URL,
+                    url_fetcher=self._assets,
+                    font_config=self._fonts,
+                    counter_style=self._counters,
+                    color_profiles=self._profiles,
+                )
+                for sheet in stylesheets(brand)
+            ]
         self._fonts.sealed = True
         self._check_loads(OWN_STYLESHEET, {})
 

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pikepdf
+from fontTools.ttLib import TTFont  # type: ignore[import-untyped]
 
 from pageline.documents.reports import samples
 from pageline.documents.reports.assets import BASE_URL, Assets
-from pageline.documents.reports.brand import SAMPLE, Brand, Settings, brand_fault, read_brand
+from pageline.documents.reports.brand import FONTS, SAMPLE, Brand, Settings, brand_fault, read_brand
 from pageline.documents.reports.model import Rendered, Subject
 from pageline.documents.reports.press import Press
 from pageline.documents.reports.records import check_record
@@ -67,6 +68,7 @@ def check_brand(bundle: bytes) -> None:
 def preview_brand(bundle: bytes, record: bytes | None = None) -> list[Rendered]:
     """A record and both covers. An error may quote `record`, so it is only for its owner."""
     brand = read_brand(bundle)
+    _check_fonts(brand)
     fields = _sample(brand) if record is None else check_record(record, None)
     try:
         press = Press(brand)
@@ -92,6 +94,16 @@ def warm_up() -> None:
     _print(None, samples.RECORD_SUBJECT, samples.RECORD)
 
 
+def _check_fonts(brand: Brand) -> None:
+    """WeasyPrint would pass over a damaged font in silence."""
+    for name, data in brand.files.items():
+        if name.lower().endswith(FONTS):
+            try:
+                TTFont(io.BytesIO(data), fontNumber=0).getBestCmap()
+            except Exception:
+                raise brand_fault(name, "it is not a readable font") from None
+
+
 def _sample(brand: Brand) -> dict[str, Any] | None:
     try:
         return check_record(brand.files[SAMPLE], None) if SAMPLE in brand.files else None
@@ -106,7 +118,8 @@ def _load(brand: Path | None) -> Brand:
 def _print(brand: Path | None, subject: Subject, record: dict[str, Any] | None) -> Rendered:
     version = brand.name if brand else None
     try:
-        press = _presses[version] = _presses.pop(version, None) or Press(_load(brand))
+        press = _presses.pop(version) if version in _presses else Press(_load(brand))
+        _presses[version] = press
         if len(_presses) > _WARM_BRANDS:
             del _presses[next(iter(_presses))]
         return press.print(subject, record)

@@ -84,7 +84,7 @@ class _QuickLayout(_Layout):  # type: ignore[misc]
             empty = _Layout(style)
             del empty.style, empty.justification_spacing, empty.max_width
             prototype = prototypes[font] = vars(empty)
-        vars(self).update(prototype)
+        self.__dict__.update(prototype)
         self.style = style
         self.layout = ffi.gc(pango.pango_layout_copy(prototype["layout"]), gobject.g_object_unref)
 
