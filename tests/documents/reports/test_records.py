@@ -53,9 +53,10 @@ def test_numbers_stay_as_written(written):
         (b"[" * 100_000, "too_large", "nested"),
         (b'{"a": [' + b"1," * MAX_VALUES + b"1]}", "too_large", "values"),
         (b'{"a": "' + b"SECRET" * 100_000 + b'"}', "too_large", "characters"),
+        (b'{"a": "' + b"\\n" * (MAX_VALUES + 1) + b'"}', "too_large", "lines"),
         (b'{"a": 1e99999999999999999999}', "too_large", "exponent"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_refusal_names_the_cause_and_quotes_nothing(data, reason, cause):
     error = refusal(data)

@@ -109,6 +109,16 @@ def test_markup_prints_as_text(brand):
     assert report.text.decode().count(markup) == 2
 
 
+def test_a_template_cannot_turn_escaping_off(brand):
+    template = "{% autoescape false %}{{ record.a }}{% endautoescape %}"
+    assert render({"a": "<b>x"}, brand(files={"referral.html": template})).text == b"<b>x\n"
+
+
+def test_a_long_list_keeps_its_order():
+    (_, printed) = "".join(pages(render({"codes": list(range(230))}).pdf)).split("Codes")
+    assert re.findall(r"• (\d+)", printed) == list(map(str, range(230)))
+
+
 def test_names_in_other_scripts_have_glyphs():
     names = ["김민준", "王小明", "محمد", "דוד", "प्रिया", "สมชาย", "ሰላም", "Ольга"]
     report = render({"names": names})
@@ -249,5 +259,6 @@ def test_a_cover_comes_before_the_unchanged_source(brand, tmp_path, referral_id,
     render_cover(tmp_path / "source", subject, brand(), tmp_path / "out")
     cover, *rest = pages((tmp_path / "out").read_bytes())
     assert title in cover
+    assert "Cover page 1 of 1" in cover
     assert "INV-20418" in cover
     assert rest == pages(source)

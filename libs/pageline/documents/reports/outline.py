@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 NOTHING = "\N{EM DASH}"
 _LONG_TEXT = 160
 _SHORT_LIST = 4
+_LONG_LIST = 200
 _MAX_COLUMNS = 8
 _LINE_CHARACTERS = 100
 """About what fits across the page, in a table's type."""
@@ -77,7 +78,7 @@ def outline(value: Any, path: tuple[str, ...] = ()) -> Iterator[Block]:
     elif not isinstance(value, list) or not value:
         yield from _headed(path, Text(show(value)))
     elif not any(map(_has_parts, value)):
-        yield from _headed(path, Items([show(item) for item in value]))
+        yield from _headed(path, _items([show(item) for item in value]))
     elif table := _table(value):
         yield from _headed(path, table)
     else:
@@ -106,6 +107,13 @@ def show(value: Any) -> str:
 
 def _headed(path: tuple[str, ...], block: Block) -> list[Block]:
     return [Heading(path), block] if path else [block]
+
+
+def _items(items: list[str]) -> Items | Text:
+    """A line of text takes a fraction of the time and memory of a list item."""
+    if len(items) <= _LONG_LIST:
+        return Items(items)
+    return Text("\n".join(f"\N{BULLET} {item}" for item in items))
 
 
 def _has_parts(value: Any) -> bool:

@@ -97,12 +97,14 @@ def _constant(_: str) -> NoReturn:
 
 
 def _check_size(record: dict[str, Any]) -> None:
-    characters = 0
-    for count, (key, value) in enumerate(_walk(record, 1), 1):
+    count = characters = 0
+    for key, value in _walk(record, 1):
         text = key if isinstance(value, dict | list) else f"{key}{value}"
         characters += len(text)
+        count += len(text.splitlines()) or 1
         if count > MAX_VALUES:
-            raise RejectError(Reason.TOO_LARGE, f"the record has over {MAX_VALUES:,} values")
+            detail = f"the record has over {MAX_VALUES:,} values and lines of text"
+            raise RejectError(Reason.TOO_LARGE, detail)
         if characters > MAX_CHARACTERS:
             detail = f"the record's keys and values have over {MAX_CHARACTERS:,} characters"
             raise RejectError(Reason.TOO_LARGE, detail)

@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 import msgspec
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from pageline.documents.reports.brand import Brand
 from pageline.documents.reports.model import Subject
@@ -130,11 +130,15 @@ def _outline(value: Any, title: str = "") -> list[Any]:
     return list(outline(value, (title,) if title else ()))
 
 
-def _printable(value: Any) -> Any:
-    """Pango stops at a NUL, and HTML drops other controls. Show them instead."""
-    if type(value) is not str or value.isprintable():
-        return "" if value is None else value
-    return _CONTROLS.sub(lambda c: "\n" if c[0] in _LINE_ENDS else f"\\u{ord(c[0]):04x}", value)
+def _printable(value: Any) -> Markup:
+    """Escapes even in an `autoescape false` block. Controls are shown, as HTML would drop them."""
+    if type(value) is str and not value.isprintable():
+        value = _CONTROLS.sub(_show_control, value)
+    return escape("" if value is None else value)
+
+
+def _show_control(control: re.Match[str]) -> str:
+    return "\n" if control[0] in _LINE_ENDS else f"\\u{ord(control[0]):04x}"
 
 
 def _direction(value: Any) -> Markup:
