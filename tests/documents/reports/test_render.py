@@ -116,7 +116,7 @@ def test_a_template_cannot_turn_escaping_off(brand):
 
 def test_a_long_list_keeps_its_order():
     (_, printed) = "".join(pages(render({"codes": list(range(230))}).pdf)).split("Codes")
-    assert re.findall(r"• (\d+)", printed) == list(map(str, range(230)))
+    assert re.findall(r"• *(\d+)", printed) == list(map(str, range(230)))
 
 
 def test_names_in_other_scripts_have_glyphs():
