@@ -30,6 +30,10 @@ class Reason(StrEnum):
     PAGE_TOO_LARGE = "page_too_large"
     INVALID_RECORD = "invalid_record"
 
+    DUPLICATE = "duplicate"
+    NOT_OWNER = "not_owner"
+    PERIOD_NOT_ALLOWED = "period_not_allowed"
+
     UNREADABLE = "unreadable"
     LOW_CONFIDENCE = "low_confidence"
     PATTERN_MISSING = "pattern_missing"

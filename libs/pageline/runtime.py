@@ -17,7 +17,7 @@ from pageline.observe.health import Health, listen, serving_health
 from pageline.outages import outlast
 from pageline.settings import Settings
 from pageline.storage.connect import open_store
-from pageline.storage.scratch import claim_folder, file_sizes, scratch_folder
+from pageline.storage.scratch import claim_folder, file_statuses, scratch_folder
 from pageline.storage.store import ObjectStore
 from pageline.storage.vault import Vault
 from pageline.stream.cluster import Cluster
@@ -96,8 +96,10 @@ async def together(main: Awaitable[object], *background: Awaitable[object]) -> N
 async def _start(name: str, settings: Settings, health: Health, stack: AsyncExitStack) -> Runtime:
     folder = stack.enter_context(claim_folder(settings.state_dir, name))
     scratch = stack.enter_context(scratch_folder(folder))
-    metrics.TEMPORARY_FILES.set_function(lambda: len(file_sizes(scratch)))
-    metrics.TEMPORARY_BYTES.set_function(lambda: sum(file_sizes(scratch)))
+    metrics.TEMPORARY_FILES.set_function(lambda: len(file_statuses(scratch)))
+    metrics.TEMPORARY_BYTES.set_function(
+        lambda: sum(file.st_size for file in file_statuses(scratch))
+    )
     metrics.TARGET_RATE.set(settings.target_pages_per_minute)
     store = await outlast(lambda: stack.enter_async_context(open_store(settings)))
     vault = await outlast(partial(Vault.open, store, settings))

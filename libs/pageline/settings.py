@@ -43,6 +43,7 @@ class Settings(BaseSettings):
     trace_share: float = Field(default=1, ge=0, le=1)
 
     max_upload_bytes: int = Field(default=256 * MIB, ge=1)
+    max_referral_bytes: int = Field(default=10 * MIB, ge=1)
     target_pages_per_minute: float = Field(default=120, gt=0)
     oldest_interactive_seconds: float = Field(default=60, gt=0)
     oldest_batch_seconds: float = Field(default=900, gt=0)
@@ -57,6 +58,7 @@ class Settings(BaseSettings):
     workers: int = Field(default=os.cpu_count() or 1, ge=1)
     reserved_workers: int = Field(default=1, ge=0)
     memory_budget_bytes: int = Field(default=4096 * MIB, ge=1)
+    renderer_recycle_bytes: int = Field(default=512 * MIB, ge=1)
     model_dir: DirectoryPath | None = None
     worker_timeout_seconds: float = Field(default=300, gt=0)
     worker_memory_bytes: int = Field(default=4096 * MIB, ge=256 * MIB)

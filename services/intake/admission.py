@@ -1,146 +1,124 @@
-"""The checks and the durable steps that both ways in share."""
+"""The durable steps that both ways in share: store the source, then tell the ledger."""
 
-import hashlib
 import shutil
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from datetime import datetime
+from itertools import count
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
-from typing import BinaryIO, cast
+from typing import NamedTuple
 
 import msgspec
 
-from pageline.documents import sniff
 from pageline.documents.recipes import choose_recipe
 from pageline.errors import Reason, RejectError
-from pageline.jobs.events import Receipt
+from pageline.jobs.admission import Admission
 from pageline.jobs.facts import Accepted, Fact
-from pageline.jobs.model import Lane, Source, now
-from pageline.merchants.model import Merchant
+from pageline.jobs.lifecycle import queued_job
+from pageline.jobs.model import Job, Referral, State, now
 from pageline.observe import tracing
 from pageline.runtime import Runtime
+from pageline.services.intake.read_model import ReadModel
+from pageline.services.intake.receiving import Offer, Received
+from pageline.stages.uploads import Upload, read_admission, upload_of
 from pageline.storage import layout
-from pageline.storage.store import (
-    CHUNK_BYTES,
-    MissingObjectError,
-    StoreFullError,
-    disk_faults_as_outages,
-)
-from pageline.stream.job_index import JobIndex
+from pageline.storage.store import MissingObjectError, StoreFullError, disk_faults_as_outages
 
-MAX_METADATA_BYTES = 8 * 1024
-_FIRST_UPLOAD = 1
+_TAKEN = "This referral id has another file for this period. To replace it, send a correction."
 
 
-@dataclass(frozen=True)
-class Offer:
-    """What comes with a file."""
-
-    merchant: Merchant
-    lane: Lane
-    correlation_id: str
-    offered_by: str
-    """The same whenever this very offer is made again, to tell it from a duplicate."""
-    metadata: Mapping[str, str]
-    offered_at: datetime | None = None
-
-
-@dataclass(frozen=True)
-class Received:
-    file: BinaryIO
-    source: Source
-
-
-class Admission(msgspec.Struct, frozen=True):
-    """Stored beside the source. It answers for the job until the ledger has written its state."""
-
-    fact: Fact
-    offered_by: str
-    metadata: dict[str, str]
-
-
-def check_size(size: int, limit: int) -> None:
-    if size > limit:
-        raise RejectError(Reason.TOO_LARGE, f"The limit is {limit} bytes.")
-
-
-def check_metadata(metadata: Mapping[str, str]) -> None:
-    if len(msgspec.json.encode(metadata)) > MAX_METADATA_BYTES:
-        raise RejectError(Reason.INVALID_METADATA, f"The limit is {MAX_METADATA_BYTES} bytes.")
-
-
-@asynccontextmanager
-async def receive(
-    chunks: AsyncIterator[bytes], limit: int, expected_sha256: str | None
-) -> AsyncIterator[Received]:
-    """Count, hash and check a file as it streams into a temporary file that has no name."""
-    with SpooledTemporaryFile(CHUNK_BYTES) as file:
-        digest, size = hashlib.sha256(), 0
-        async for chunk in chunks:
-            size += len(chunk)
-            check_size(size, limit)
-            digest.update(chunk)
-            with disk_faults_as_outages():
-                file.write(chunk)
-        if size and expected_sha256 and expected_sha256.lower() != digest.hexdigest():
-            raise RejectError(Reason.CHECKSUM_MISMATCH, "The file's SHA-256 is another.")
-        with disk_faults_as_outages():
-            file.seek(0)
-        media_type = sniff.media_type(file.read(sniff.HEAD_BYTES))
-        yield Received(cast(BinaryIO, file), Source(digest.hexdigest(), size, media_type))
+class Admitted(NamedTuple):
+    job: Job
+    duplicate: bool
 
 
 class Admissions:
-    def __init__(self, runtime: Runtime, index: JobIndex) -> None:
+    def __init__(self, runtime: Runtime, jobs: ReadModel) -> None:
         self._runtime = runtime
-        self._index = index
+        self._jobs = jobs
 
-    def job_id(self, merchant: str, sha256: str) -> str:
-        return self._runtime.vault.derive_id("scan", merchant, sha256)
+    def job_id(self, merchant: str, sha256: str, referral: Referral | None = None) -> str:
+        derive = self._runtime.vault.derive_id
+        if referral:
+            return derive("referral", merchant, referral.period, referral.referral_id)
+        return derive("scan", merchant, sha256)
 
-    async def admit(self, offer: Offer, received: Received) -> Admission:
-        """Returns once the source and its fact are durable. A repeat gets the first admission."""
-        merchant = offer.merchant.name
-        job_id = self.job_id(merchant, received.source.sha256)
+    async def admit(self, offer: Offer, received: Received) -> Admitted:
+        """Returns once the source and its fact are durable. A repeat gets the first job."""
+        merchant, sha256 = offer.merchant.name, received.source.sha256
+        job_id = self.job_id(merchant, sha256, offer.referral)
         tracing.label(merchant=merchant, job_id=job_id)
-        admission = await self.find(merchant, job_id) or await self._store(offer, received, job_id)
-        await self.announce(admission)
-        return admission
+        job = await self._current(merchant, job_id)
+        if job and not takes_upload(job, offer, sha256):
+            return await self._repeat(job, offer, sha256)
+        for number in count(job.upload + 1 if job else 1):
+            upload = Upload(self._runtime, merchant, job_id, number)
+            if admission := await self._store(upload, offer, received):
+                break
+        assert admission
+        return await self._announce(admission, job, offer, sha256)
 
-    async def announce(self, admission: Admission) -> None:
-        """Whoever stored the admission may have died before telling the ledger."""
-        if not self._index.get(admission.fact.merchant, admission.fact.job_id):
-            await self._runtime.sender.send([admission.fact])
+    async def admit_again(self, offer: Offer, sha256: str) -> Admitted | None:
+        """For an offer whose file is gone, perhaps because it has been taken in already."""
+        merchant = offer.merchant.name
+        job_id = self.job_id(merchant, sha256, offer.referral)
+        job = await self._current(merchant, job_id)
+        if admission := await self._jobs.unfolded(merchant, job_id, job):
+            return await self._announce(admission, job, offer, sha256)
+        return await self._repeat(job, offer, sha256) if job and not job.state.deleted else None
 
-    async def find(self, merchant: str, job_id: str) -> Admission | None:
-        try:
-            box = await self._runtime.vault.open_box(layout.box(merchant, job_id, _FIRST_UPLOAD))
-            return msgspec.json.decode(await box.get(layout.ADMISSION), type=Admission)
-        except MissingObjectError:
+    async def _current(self, merchant: str, job_id: str) -> Job | None:
+        if self._jobs.index.get(merchant, job_id) is None:
             return None
+        await self._jobs.catch_up()  # It may have been withdrawn through another replica.
+        return self._jobs.index.get(merchant, job_id)
 
-    async def _store(self, offer: Offer, received: Received, job_id: str) -> Admission:
-        merchant = offer.merchant
+    async def _repeat(self, job: Job, offer: Offer, sha256: str) -> Admitted:
+        if sha256 not in (job.source.sha256, job.latest and job.latest.source_sha256):
+            raise RejectError(Reason.CONFLICT, _TAKEN)
+        first = await upload_of(self._runtime, job).admission()
+        return Admitted(job, not first or first.offered_by != offer.offered_by)
+
+    async def _announce(
+        self, admission: Admission, job: Job | None, offer: Offer, sha256: str
+    ) -> Admitted:
+        """Also for another's admission: whoever stored it may have died before this step."""
+        fact = admission.fact
+        assert isinstance(fact.body, Accepted)
+        await self._runtime.sender.send([fact])
+        if fact.body.source.sha256 != sha256:
+            raise RejectError(Reason.CONFLICT, _TAKEN)
+        return Admitted(queued_job(fact, fact.body, job), admission.offered_by != offer.offered_by)
+
+    async def _store(self, upload: Upload, offer: Offer, received: Received) -> Admission | None:
+        """The admission that stands, or None if this upload's number is used up."""
         self._check_room(received.source.size)
-        box = await self._runtime.vault.create_box(layout.box(merchant.name, job_id, _FIRST_UPLOAD))
-        await box.put(layout.SOURCE, received.file)
-        recipe = choose_recipe(merchant.languages, merchant.engine)
+        merchant, source = offer.merchant, received.source
         accepted = Accepted(
-            _FIRST_UPLOAD,
+            upload.number,
             offer.lane,
-            received.source,
-            recipe,
+            source,
+            choose_recipe(merchant.languages, merchant.engine),
             offer.correlation_id,
             offer.offered_at,
             tracing.current_traceparent(),
+            offer.referral,
+            merchant.brand,
         )
-        fact = Fact(merchant.name, job_id, 0, now(), accepted)
-        admission = Admission(fact, offer.offered_by, dict(offer.metadata))
-        if await box.put(layout.ADMISSION, msgspec.json.encode(admission)):
-            return admission
-        return msgspec.json.decode(await box.get(layout.ADMISSION), type=Admission)
+        standing: Admission | None = None
+        try:
+            box = await self._runtime.vault.create_box(upload.prefix)
+            await box.put(layout.source(source.sha256), received.file)
+            fact = Fact(merchant.name, upload.job_id, 0, now(), accepted, actor=offer.actor)
+            standing = Admission(fact, offer.offered_by, dict(offer.metadata))
+            if not await box.put(layout.ADMISSION, msgspec.json.encode(standing)):
+                standing = read_admission(await box.get(layout.ADMISSION))
+        except MissingObjectError:
+            standing = None
+        # Last, so that what was written here cannot outlive a deletion that was under way.
+        if standing is None or await upload.is_deleted():
+            await upload.delete(0)
+            return None
+        if isinstance(first := standing.fact.body, Accepted) and first.source != source:
+            await self._runtime.store.delete(upload.prefix + layout.source(source.sha256))
+        return standing
 
     def _check_room(self, size: int) -> None:
         """Refuse new work while there is still room for the accepted work to finish."""
@@ -151,24 +129,12 @@ class Admissions:
         if free - size < settings.min_free_bytes:
             raise StoreFullError("The disk is nearly full.")
 
-    async def claim(self, merchant: str, claim_id: str, answer: bytes) -> bytes:
-        """Record `answer` unless there is one already. Returns the one that stands."""
-        key = layout.claim(merchant, claim_id)
-        store = self._runtime.store
-        return answer if await store.create(key, answer) else await store.get(key)
 
-    def event_claim_id(self, merchant: str, event_id: str) -> str:
-        return self._runtime.vault.derive_id("event", merchant, event_id)
-
-    async def answer_to(self, merchant: str, event_id: str) -> Receipt | None:
-        key = layout.claim(merchant, f"{self.event_claim_id(merchant, event_id)}-answer")
-        try:
-            return msgspec.json.decode(await self._runtime.store.get(key), type=Receipt)
-        except MissingObjectError:
-            return None
-
-    async def record_answer(self, merchant: str, event_id: str, receipt: Receipt) -> Receipt:
-        """Returns the answer that stands."""
-        claim_id = f"{self.event_claim_id(merchant, event_id)}-answer"
-        stored = await self.claim(merchant, claim_id, msgspec.json.encode(receipt))
-        return msgspec.json.decode(stored, type=Receipt)
+def takes_upload(job: Job, offer: Offer, sha256: str) -> bool:
+    """Whether these bytes open a new epoch of a job that exists."""
+    if job.state.deleted:
+        return True
+    if sha256 == job.source.sha256 or not job.state.ended:
+        return False
+    archived = job.latest and job.latest.source_sha256
+    return job.state is not State.READY or (offer.correction and sha256 != archived)

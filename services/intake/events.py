@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from weakref import WeakValueDictionary
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from pageline.errors import JobError, Reason, RejectError
 from pageline.jobs.events import IntakeEvent, Outcome, Position, Receipt
@@ -17,11 +17,12 @@ from pageline.jobs.model import Stage, now
 from pageline.merchants.model import Merchant, Mode
 from pageline.observe import metrics
 from pageline.runtime import Runtime
-from pageline.services.intake.admission import (
-    Admission,
-    Admissions,
+from pageline.services.intake.admission import Admissions, Admitted
+from pageline.services.intake.claims import Claims
+from pageline.services.intake.receiving import (
     Offer,
     check_metadata,
+    check_referral,
     check_size,
     receive,
 )
@@ -29,7 +30,7 @@ from pageline.storage.connect import PROBE_KEY
 from pageline.storage.store import AccessDeniedError, MissingObjectError, ObjectStore
 from pageline.stream.cluster import Record, time_of
 from pageline.stream.codec import UndecodableError, decode
-from pageline.stream.topics import Message, is_replayed
+from pageline.stream.topics import INTAKE, Message, is_replayed
 
 log = logging.getLogger(__name__)
 
@@ -63,9 +64,12 @@ class IntakeEvents:
     async def _answer(self, record: Record, event: IntakeEvent) -> Receipt:
         check_identifier("event_id", event.event_id, OPAQUE_ID)
         check_identifier("merchant", event.merchant, MERCHANT)
-        claims, ids = self._admissions, (event.merchant, event.event_id)
+        claims, ids = Claims(self._runtime), (event.merchant, event.event_id)
         claim_id = claims.event_claim_id(*ids)
-        request = self._runtime.vault.derive_id("request", event.object_key, event.sha256.lower())
+        referral = astuple(event.referral) if event.referral else ()
+        request = self._runtime.vault.derive_id(
+            "request", event.object_key, event.sha256.lower(), *referral
+        )
         async with self._in_hand.setdefault(claim_id, asyncio.Lock()):
             # Before anything is taken in, so that an event refused for its id makes no job.
             if await claims.claim(event.merchant, claim_id, request.encode()) != request.encode():
@@ -86,18 +90,28 @@ class IntakeEvents:
             merchant = await self._check(event)
             correlation_id = event.correlation_id or event.event_id
             offer = Offer(
-                merchant, event.lane, correlation_id, claim_id, event.metadata, time_of(record)
+                merchant,
+                event.lane,
+                correlation_id,
+                claim_id,
+                INTAKE,
+                event.metadata,
+                time_of(record),
+                event.referral,
+                event.correction,
             )
-            admission = await self._take_in(event, offer)
+            job, duplicate = await self._take_in(event, offer)
         except RejectError as error:
             return _refusal(record, event, error.reason)
-        outcome = Outcome.ACCEPTED if admission.offered_by == claim_id else Outcome.DUPLICATE
-        return replace(_refusal(record, event, None), outcome=outcome, job_id=admission.fact.job_id)
+        outcome = Outcome.DUPLICATE if duplicate else Outcome.ACCEPTED
+        return replace(_refusal(record, event, None), outcome=outcome, job_id=job.job_id)
 
     async def _check(self, event: IntakeEvent) -> Merchant:
         check_identifier("correlation_id", event.correlation_id or event.event_id, OPAQUE_ID)
         check_identifier("sha256", event.sha256, SHA256)
         check_metadata(event.metadata)
+        if event.referral:
+            check_referral(event.referral)
         merchant = await self._runtime.config.merchant(event.merchant)
         if merchant is None:
             raise RejectError(Reason.UNKNOWN_MERCHANT)
@@ -106,20 +120,18 @@ class IntakeEvents:
         check_identifier("object_key", event.object_key, INBOX_KEY)
         return merchant
 
-    async def _take_in(self, event: IntakeEvent, offer: Offer) -> Admission:
-        store, limit = self._runtime.store, self._runtime.settings.max_upload_bytes
+    async def _take_in(self, event: IntakeEvent, offer: Offer) -> Admitted:
+        store, limit = self._runtime.store, offer.size_limit(self._runtime.settings)
         try:
             async with (
                 aclosing(_inbox_chunks(store, event.object_key, limit)) as chunks,
-                receive(chunks, limit, event.sha256) as received,
+                receive(chunks, limit, event.sha256, offer) as received,
             ):
                 return await self._admissions.admit(offer, received)
         except MissingObjectError:
             # An earlier event may have taken this object in, and removed it from the inbox.
-            job_id = self._admissions.job_id(event.merchant, event.sha256.lower())
-            if admission := await self._admissions.find(event.merchant, job_id):
-                await self._admissions.announce(admission)
-                return admission
+            if admitted := await self._admissions.admit_again(offer, event.sha256.lower()):
+                return admitted
             raise RejectError(Reason.OBJECT_MISSING) from None
 
 

@@ -4,6 +4,7 @@ import asyncio
 import socket
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
+from functools import partial
 
 import uvicorn
 
@@ -13,6 +14,8 @@ from pageline.runtime import Runtime, together
 from pageline.services.intake.admission import Admissions
 from pageline.services.intake.api.app import make_app
 from pageline.services.intake.api.context import Context
+from pageline.services.intake.batches.closing import Closer
+from pageline.services.intake.batches.sealing import Batches
 from pageline.services.intake.events import IntakeEvents
 from pageline.services.intake.gate import Gate
 from pageline.services.intake.operations.search import SEARCH_LAYOUT
@@ -29,10 +32,14 @@ _EVENTS_AT_ONCE = 8
 async def run(runtime: Runtime) -> None:
     async with AsyncExitStack() as stack:
         index = stack.enter_context(open_index(runtime.folder, runtime.cluster_id, SEARCH_LAYOUT))
-        admissions = Admissions(runtime, index)
-        jobs = ReadModel(runtime, index, admissions)
+        jobs = ReadModel(runtime, index)
+        admissions = Admissions(runtime, jobs)
+        batches = Batches(runtime, jobs, admissions)
+        closer = Closer(runtime, jobs, batches)
         follower = await outlast(jobs.make_follower)
-        await outlast(lambda: stack.enter_async_context(follower))
+        followers = [follower, *batches.followers]
+        for one in followers:
+            await outlast(partial(stack.enter_async_context, one))
         listener = stack.enter_context(listen(runtime.settings.host, runtime.settings.port))
         backlog = Backlog(runtime.cluster, index, lambda: range(runtime.settings.partitions))
         gate = Gate(runtime, index, backlog)
@@ -44,11 +51,18 @@ async def run(runtime: Runtime) -> None:
             IntakeEvents(runtime, admissions),
         )
         both_ways_in = asyncio.gather(
-            _serve_http(Context(runtime, admissions, jobs, backlog, gate), listener),
+            _serve_http(
+                Context(runtime, admissions, jobs, backlog, gate, batches, closer), listener
+            ),
             events.run(Membership(runtime.cluster, "intake"), runtime.stop),
         )
         await together(
-            both_ways_in, backlog.export(), backlog.watch_topics(), gate.export(), follower.task
+            both_ways_in,
+            backlog.export(),
+            backlog.watch_topics(),
+            gate.export(),
+            closer.run(),
+            *(one.task for one in followers),
         )
 
 

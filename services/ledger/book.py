@@ -3,17 +3,31 @@
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
-from pageline.jobs.events import DeadLetter, Outcome, ready_event
-from pageline.jobs.facts import Accepted, Answered, Dismissed, Fact, Reopened
+from pageline.jobs.facts import (
+    Accepted,
+    Answered,
+    BatchSealed,
+    BatchSettled,
+    Cleaned,
+    Dismissed,
+    Fact,
+    Noted,
+    Reopened,
+    Withdrawn,
+)
 from pageline.jobs.lifecycle import queued_job
-from pageline.jobs.model import FailureClass, Job, Lane, Stage
+from pageline.jobs.model import Job, Lane, Stage, State
 from pageline.merchants.model import Mode
-from pageline.services.ledger import dispatch, machine
+from pageline.services.ledger import announcements, deletion, dispatch, machine
 from pageline.services.ledger.decisions import decide
+from pageline.services.ledger.memory import Memory
 from pageline.services.ledger.policy import Policy
 from pageline.services.ledger.scheduler import Key, Scheduler
+from pageline.services.ledger.trail import Trail
+from pageline.services.ledger.twins import Twins
 from pageline.stream.topics import Message
 
 
@@ -21,13 +35,21 @@ class Book:
     """Changes at once. If what `take_messages` gave is not committed, throw the book away."""
 
     def __init__(
-        self, open_jobs: Iterable[Job], look_up: Callable[[str, str], Job | None], policy: Policy
+        self,
+        open_jobs: Iterable[Job],
+        memory: Memory,
+        policy: Policy,
+        signing_key: Ed25519PrivateKey,
+        is_held: Callable[[str, str], bool],
     ) -> None:
         self.mode = Mode.RUNNING
         """Draining releases no more pages. Paused sends no task at all."""
-        self._look_up = look_up
+        self._memory = memory
         self._policy = policy
+        self._is_held = is_held
         self._scheduler = Scheduler()
+        self._twins = Twins(memory)
+        self._trail = Trail(memory, signing_key)
         self._jobs: dict[Key, Job] = {}
         self._active: set[Key] = set()
         self._changed: dict[Key, Job] = {}
@@ -40,17 +62,40 @@ class Book:
         return bool(self._active)
 
     def fold(self, fact: Fact, now: datetime) -> None:
-        if isinstance(fact.body, Answered):
-            self._answer(fact.body)
-            return
-        key = fact.merchant, fact.job_id
-        if job := self._jobs.get(key) or self._changed.get(key) or self._look_up(*key):
-            if isinstance(fact.body, Reopened | Dismissed):
-                self._change(job, decide(job, fact), now)
-            else:
-                self._change(job, machine.apply(job, fact, self._policy), now)
-        elif isinstance(fact.body, Accepted):
-            self._change(None, queued_job(fact, fact.body), now)
+        body = fact.body
+        if isinstance(body, Answered):
+            self._messages += announcements.of_answer(body)
+        elif isinstance(body, Noted | BatchSealed | BatchSettled):
+            self._trail.fold(fact, body)
+        elif job := self._find((fact.merchant, fact.job_id)):
+            self._change(job, self._apply(job, fact), now, fact.actor)
+        elif isinstance(body, Accepted):
+            self._change(None, queued_job(fact, body), now, fact.actor)
+
+    def expire(self, stored: Job, now: datetime) -> None:
+        """Delete a job whose retention has run out, unless it has changed since it was stored."""
+        job = self._find(stored.key)
+        if job and job.timeline == stored.timeline and not self._is_held(*job.key):
+            self._change(job, deletion.delete(job, State.EXPIRED, now), now)
+
+    def _find(self, key: Key) -> Job | None:
+        return self._jobs.get(key) or self._changed.get(key) or self._memory.job(*key)
+
+    def _apply(self, job: Job, fact: Fact) -> Job:
+        match body := fact.body:
+            case Accepted():
+                return queued_job(fact, body, job)
+            case Reopened() | Dismissed():
+                return decide(job, fact)
+            case Withdrawn():
+                stands = body.upload == job.upload and not job.state.deleted
+                refused = not stands or self._is_held(*job.key)
+                return job if refused else deletion.delete(job, State.WITHDRAWN, fact.at)
+            case Cleaned() if lease := machine.find_lease(job, Stage.CLEANUP, 0, fact.epoch):
+                self._trail.record_deletion(job, lease, fact.at, body)
+        after = machine.apply(job, fact, self._policy)
+        published = len(after.revisions) > len(job.revisions)
+        return deletion.delete_source(after) if published and not self._is_held(*job.key) else after
 
     def tick(self, now: datetime, elapsed_ms: int) -> None:
         """`elapsed_ms` is the time since the last tick in which the pipeline could work."""
@@ -62,22 +107,33 @@ class Book:
 
     def release(self, window: int, now: datetime) -> None:
         while self.mode is Mode.RUNNING and (key := self._scheduler.next_job(window)):
-            self._change(self._jobs[key], dispatch.release_range(self._jobs[key], now), now)
+            job = self._jobs[key]
+            is_new_referral = job.referral and job.progress.next_page == 1
+            if is_new_referral and (original := self._twins.original(job)):
+                self._change(job, machine.reject_as_duplicate(job, original, now), now)
+            elif is_new_referral and self._twins.holds_back(job):
+                self._scheduler.set_aside(job)
+            else:
+                self._change(job, dispatch.release_range(job, now), now)
 
     def take_messages(self) -> list[Message]:
         """All that must be written, in one transaction, since the last call."""
-        messages = [*self._messages, *self._changed.values()]
+        messages = [*self._messages, *self._changed.values(), *self._trail.take_messages()]
         self._messages, self._changed = [], {}
+        self._twins.committed()
         return messages
 
-    def _change(self, before: Job | None, after: Job, now: datetime) -> None:
-        if before is None or before.page_count != after.page_count:
+    def _change(
+        self, before: Job | None, after: Job, now: datetime, actor: str | None = None
+    ) -> None:
+        if before is None or (before.page_count, before.upload) != (after.page_count, after.upload):
             after = self._within_allowance(after, now)
         after, tasks = (after, []) if self.mode is Mode.PAUSED else dispatch.send_due(after, now)
         if after is before:
             return
         if before:
-            self._announce(before, after)
+            self._messages += announcements.of_change(before, after)
+        self._trail.record_change(before, after, actor)
         self._messages += tasks
         self._changed[after.key] = after
         self._keep(after)
@@ -89,42 +145,6 @@ class Book:
             return job
         return machine.note(replace(job, lane=Lane.BATCH), "moved_to_batch", now)
 
-    def _announce(self, before: Job, after: Job) -> None:
-        for revision in after.revisions[len(before.revisions) :]:
-            self._messages.append(ready_event(after, revision))
-        if after.state.ended and not before.state.ended and (failure := after.failure):
-            self._messages.append(
-                DeadLetter(
-                    merchant=after.merchant,
-                    job_id=after.job_id,
-                    epoch=after.epoch,
-                    stage=failure.stage,
-                    failure_class=failure.failure_class,
-                    reason=failure.reason,
-                    attempts=failure.attempts,
-                    correlation_id=after.correlation_id,
-                    at=failure.at,
-                )
-            )
-
-    def _answer(self, answered: Answered) -> None:
-        receipt = answered.receipt
-        self._messages.append(receipt)
-        if receipt.outcome is Outcome.REFUSED and receipt.reason and not answered.repeated:
-            self._messages.append(
-                DeadLetter(
-                    merchant=receipt.merchant,
-                    job_id=None,
-                    epoch=None,
-                    stage=Stage.INTAKE,
-                    failure_class=FailureClass.TERMINAL,
-                    reason=receipt.reason,
-                    attempts=1,
-                    correlation_id=receipt.correlation_id,
-                    at=receipt.decided_at,
-                )
-            )
-
     def _keep(self, job: Job) -> None:
         self._scheduler.track(job)
         self._jobs[job.key] = job
@@ -133,3 +153,6 @@ class Book:
             del self._jobs[job.key]
         elif job.started_at or job.progress.leases:
             self._active.add(job.key)
+        for key in self._twins.track(job) if job.referral else ():
+            if twin := self._jobs.get(key):
+                self._scheduler.track(twin)

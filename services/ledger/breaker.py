@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack
 from datetime import datetime, timedelta
 from functools import partial
 
+from pageline.errors import Reason
 from pageline.jobs.events import DeadLetter
 from pageline.jobs.model import WORK_STAGES, FailureClass, now
 from pageline.merchants.model import Control, Mode
@@ -102,5 +103,6 @@ class _Breaker:
 
 
 def _is_news(letter: DeadLetter) -> bool:
-    """A bad file that is redriven and rejected again says nothing about the stage."""
-    return letter.failure_class is not FailureClass.TERMINAL or letter.epoch == 1
+    """A duplicate, or a bad file that is rejected again, says nothing about the stage."""
+    first_time = letter.failure_class is not FailureClass.TERMINAL or letter.epoch == 1
+    return first_time and letter.reason != Reason.DUPLICATE

@@ -11,7 +11,7 @@ from pageline.stream.topics import Message
 def count_committed(messages: Sequence[Message]) -> None:
     jobs = {message.job_id: message for message in messages if isinstance(message, Job)}
     for message in messages:
-        if isinstance(message, ReadyEvent):
+        if isinstance(message, ReadyEvent) and not message.deleted:
             job = jobs[message.job_id]
             waited = message.published_at - job.opened_at
             metrics.TIME_TO_READY.labels(job.lane).observe(max(0, waited.total_seconds()))

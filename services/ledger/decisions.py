@@ -6,12 +6,12 @@ A decision names the epoch that the operator looked at, so it takes effect at mo
 from msgspec.structs import replace
 
 from pageline.jobs.facts import Fact, Reopened
-from pageline.jobs.model import Action, Job, Lane, Lease, Progress, Stage, State
+from pageline.jobs.model import SOURCE, Action, Job, Lane, Lease, Progress, Stage, State
 from pageline.services.ledger.machine import note, swap_lease, with_progress
 
 
 def decide(job: Job, fact: Fact) -> Job:
-    if fact.epoch != job.epoch or not job.state.ended:
+    if fact.epoch != job.epoch or not job.state.ended or not job.keeps(job.upload, SOURCE):
         return job
     if not isinstance(fact.body, Reopened):
         dismissed = note(replace(job, dismissed=True), Action.DISMISS, fact.at)
@@ -36,6 +36,7 @@ def _run_again(job: Job, fact: Fact, reopened: Reopened) -> Job:
         # Work in bulk must not stand in the way of someone who is waiting.
         lane=job.lane if reopened.action is Action.RETRY else Lane.BATCH,
         recipe=reopened.recipe,
+        brand=reopened.brand,
         started_at=None,
         ocr_finished_at=None,
         page_count=None,

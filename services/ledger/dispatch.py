@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from pageline.errors import Reason
 from pageline.jobs.model import Failure, FailureClass, Job, Lease, Stage
 from pageline.jobs.tasks import Task
-from pageline.services.ledger.machine import give_up, swap_lease, with_progress
+from pageline.services.ledger.machine import give_up, start_record, swap_lease, with_progress
 from pageline.services.ledger.policy import Policy
 
 FIRST_RANGE_PAGES = 2
@@ -23,6 +23,8 @@ def has_unreleased_pages(job: Job) -> bool:
 
 
 def release_range(job: Job, now: datetime) -> Job:
+    if job.source.is_record:
+        return start_record(job, now)
     first = last = job.progress.next_page
     if job.page_count is None:
         last = FIRST_RANGE_PAGES
@@ -63,7 +65,7 @@ def _task(job: Job, lease: Lease, now: datetime) -> Task:
     return Task(
         merchant=job.merchant,
         job_id=job.job_id,
-        upload=job.upload,
+        upload=lease.upload or job.upload,
         epoch=lease.epoch,
         lane=job.lane,
         stage=lease.stage,
@@ -77,6 +79,11 @@ def _task(job: Job, lease: Lease, now: datetime) -> Task:
         keep_pages=lease.keep_pages,
         approved_epoch=job.approved_epoch,
         megapixels=max(sizes, default=0),
+        referral=job.referral,
+        is_record=job.source.is_record,
+        brand=job.brand,
+        revision=len(job.revisions) + 1,
+        erase=lease.erase,
     )
 
 

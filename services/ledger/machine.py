@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from pageline.errors import Reason
 from pageline.jobs.facts import (
     Cleaned,
     Fact,
@@ -111,17 +112,22 @@ def _stored(job: Job, at: datetime, stored: Stored) -> Job:
     if job.state is not State.VALIDATING:
         return job
     at = _in_order(job, at)
+    pages = stored.page_count or job.pages_done
     revision = Revision(
         number=len(job.revisions) + 1,
         upload=job.upload,
         epoch=job.epoch,
-        page_count=job.pages_done,
+        page_count=pages,
         recipe_version=job.recipe.version,
         artifacts=stored.artifacts,
         published_at=at,
+        source_sha256=job.source.sha256,
+        brand=job.brand,
+        render_ms=stored.render_ms,
+        scratch_bytes=stored.scratch_bytes,
     )
     job = replace(job, revisions=(*job.revisions, revision), published_at=at)
-    job = replace(job, failure=None, redrives=0)
+    job = replace(job, failure=None, redrives=0, page_count=pages, pages_done=pages)
     return _end(_advance(job, State.STORED, at), State.READY, at)
 
 
@@ -149,13 +155,27 @@ def _failed(job: Job, fact: Fact, failed: Failed, policy: Policy) -> Job:
     return note(job, "retry_scheduled", at, failure)
 
 
+def start_record(job: Job, at: datetime) -> Job:
+    """A JSON record has no pages to read, so it starts at validation."""
+    at = _in_order(job, at)
+    job = _advance(
+        replace(job, started_at=at, ocr_finished_at=at, page_count=0), State.PREPARING, at
+    )
+    job = swap_lease(job, None, Lease(Stage.VALIDATION, job.epoch, due_at=at))
+    return _advance(with_progress(job, next_page=2), State.VALIDATING, at)
+
+
+def reject_as_duplicate(job: Job, original: str, at: datetime) -> Job:
+    failure = Failure(Stage.VALIDATION, FailureClass.TERMINAL, Reason.DUPLICATE, 1, at)
+    return give_up(job, replace(failure, original=original))
+
+
 def give_up(job: Job, failure: Failure) -> Job:
     state = State.REJECTED if failure.failure_class is FailureClass.TERMINAL else State.FAILED
     job = _end(replace(job, failure=failure), state, failure.at)
-    if not job.revisions:
+    if (last := job.latest) is None:
         return job
     # What was published before is still good.
-    last = job.revisions[-1]
     return replace(job, state=State.READY, page_count=last.page_count, pages_done=last.page_count)
 
 
@@ -163,7 +183,7 @@ def _end(job: Job, state: State, at: datetime) -> Job:
     earlier = (lease for lease in job.progress.leases if lease.stage is Stage.CLEANUP)
     # Only what failed validation can be approved as it is.
     keep_pages = state is State.FAILED and job.stage is Stage.VALIDATION
-    cleanup = Lease(Stage.CLEANUP, job.epoch, due_at=at, keep_pages=keep_pages)
+    cleanup = Lease(Stage.CLEANUP, job.epoch, due_at=at, keep_pages=keep_pages, upload=job.upload)
     progress = Progress(clock_ms=job.progress.clock_ms, leases=(*earlier, cleanup))
     return note(replace(job, state=state, progress=progress), state, at, job.failure)
 

@@ -1,17 +1,17 @@
 """The one writer of a partition's state: a book, and the transactions that make it durable."""
 
-from collections.abc import Sequence
 from typing import Self
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 
 from pageline.jobs.model import Job
+from pageline.runtime import Runtime
 from pageline.services.ledger.book import Book
 from pageline.services.ledger.counting import count_committed
+from pageline.services.ledger.memory import IndexMemory
 from pageline.services.ledger.policy import Policy
 from pageline.stream import topics
-from pageline.stream.cluster import Cluster, broker_call, close
-from pageline.stream.follower import offset_range, read_range
+from pageline.stream.cluster import broker_call, close
 from pageline.stream.job_index import JobIndex
 from pageline.stream.sender import produce, to_wire
 
@@ -20,26 +20,28 @@ GROUP = topics.group_id("ledger")
 
 class LedgerPartition:
     def __init__(
-        self, cluster: Cluster, index: JobIndex, number: int, producer: AIOKafkaProducer, at: int
+        self, runtime: Runtime, index: JobIndex, number: int, producer: AIOKafkaProducer, at: int
     ) -> None:
-        self._settings = cluster.settings
-        self._index = index
+        self._settings = runtime.settings
         self.number = number
+        self.memory = IndexMemory(index, number)
         self._producer = producer
         self._committed = self.next_offset = at
-        self.book = Book(index.open_jobs(number), index.get, Policy.of(cluster.settings))
+        policy, key = Policy.of(runtime.settings), runtime.vault.signing_key
+        self.book = Book(index.open_jobs(number), self.memory, policy, key, runtime.config.is_held)
 
     @classmethod
-    async def take_over(cls, cluster: Cluster, index: JobIndex, number: int) -> Self:
+    async def take_over(cls, runtime: Runtime, index: JobIndex, number: int) -> Self:
+        cluster = runtime.cluster
         # First, because it fences every earlier owner and settles its last transaction. Only
         # then are the state and the offset final.
         producer = await cluster.producer(f"{GROUP}.{number}")
         try:
-            await _restore(cluster, index, number)
+            await IndexMemory(index, number).restore(cluster)
             facts = TopicPartition(topics.FACTS, number)
             async with cluster.admin() as admin, broker_call():
                 offsets = await admin.list_consumer_group_offsets(GROUP, partitions=[facts])
-            return cls(cluster, index, number, producer, max(offsets[facts].offset, 0))
+            return cls(runtime, index, number, producer, max(offsets[facts].offset, 0))
         except BaseException:
             await close(producer)
             raise
@@ -68,23 +70,7 @@ class LedgerPartition:
             await self._producer.commit_transaction()
         self._committed = self.next_offset
         count_committed(messages)
-        written: Sequence[tuple[Job, bytes, int]] = [
-            (message, record.value, offset)
-            for message, record, offset in zip(messages, records, offsets, strict=True)
-            if isinstance(message, Job)
-        ]
-        if written:
-            jobs = ((job, record) for job, record, _ in written)
-            self._index.store(self.number, jobs, written[-1][2] + 1)
+        self.memory.keep(zip(messages, records, offsets, strict=True))
 
     async def close(self) -> None:
         await close(self._producer)
-
-
-async def _restore(cluster: Cluster, index: JobIndex, number: int) -> None:
-    async with cluster.reader() as reader:
-        available = await offset_range(reader, topics.JOB_STATE, number)
-        unread = range(index.resume_from(number, available), available.stop)
-        async for records in read_range(reader, topics.JOB_STATE, number, unread):
-            if records:
-                index.take(number, records, records[-1].offset + 1)

@@ -29,6 +29,10 @@ class Scheduler:
             queue.load.set(job.key, megapixels_in_flight(job) if here else 0)
             queue.set_waiting(job, here and has_unreleased_pages(job))
 
+    def set_aside(self, job: Job) -> None:
+        """Until it is tracked again."""
+        self._lanes[job.lane].set_waiting(job, False)
+
     def other_interactive_pages(self, job: Job) -> int:
         """What the job's merchant has waiting in the interactive lane, apart from this job."""
         pages = self._interactive_pages

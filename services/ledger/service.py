@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from aiokafka import TopicPartition
 
 from pageline.errors import OutageError
-from pageline.jobs.facts import Answered, Fact
+from pageline.jobs.facts import NOT_REPLAYED, Fact, Withdrawn
 from pageline.jobs.model import now
 from pageline.observe.tracing import processing
 from pageline.runtime import Runtime, together
 from pageline.services.ledger.breaker import watch_for_spikes
 from pageline.services.ledger.conditions import Conditions
+from pageline.services.ledger.memory import LEDGER_LAYOUT
 from pageline.services.ledger.partition import LedgerPartition
+from pageline.services.ledger.retention import Retention
 from pageline.stream import topics
 from pageline.stream.backlog import Backlog
 from pageline.stream.cluster import Record, close
@@ -30,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 async def run(runtime: Runtime) -> None:
-    with open_index(runtime.folder, runtime.cluster_id) as index:
+    with open_index(runtime.folder, runtime.cluster_id, LEDGER_LAYOUT) as index:
         conditions = Conditions(runtime)
         ledger = Ledger(runtime, index, conditions)
         # Intake gives the same ages. With both, they keep rising whichever of the two is dead.
@@ -50,6 +52,7 @@ class Ledger:
         self._index = index
         self._conditions = conditions
         self._member = Membership(runtime.cluster, "ledger", runtime.announce_ready)
+        self._retention = Retention(runtime.config, runtime.settings.partitions)
         self._assigned: set[TopicPartition] = set()
         self._owned: dict[TopicPartition, LedgerPartition] = {}
         self._last_tick = time.monotonic()
@@ -95,7 +98,8 @@ class Ledger:
     ) -> None:
         try:
             if partition := self._owned.get(place):
-                self._fold(partition, records, elapsed_ms)
+                await self._fold(partition, records, elapsed_ms)
+                await self._retention.expire(partition)
                 await partition.commit()
             else:
                 await self._take_over(place)
@@ -103,14 +107,16 @@ class Ledger:
             log.warning("partition_lost", extra={"partition": place[1], "detail": str(error)})
             await self._let_go(place)
 
-    def _fold(
+    async def _fold(
         self, partition: LedgerPartition, records: Sequence[Record], elapsed_ms: int | None
     ) -> None:
+        facts = list(decode_all(records, Fact))
+        if any(isinstance(fact.body, Withdrawn) for _, fact in facts):
+            await self._runtime.config.follower.catch_up()  # for a hold that was just placed
         moment = now()
         partition.book.mode = self._conditions.mode(partition.number)
-        for record, fact in decode_all(records, Fact):
-            # Every other fact is harmless the second time. This one would be written out again.
-            if not (isinstance(fact.body, Answered) and topics.is_replayed(record)):
+        for record, fact in facts:
+            if not (isinstance(fact.body, NOT_REPLAYED) and topics.is_replayed(record)):
                 with processing(record):
                     partition.book.fold(fact, moment)
         if records:
@@ -120,9 +126,7 @@ class Ledger:
         partition.book.release(self._conditions.window, moment)
 
     async def _take_over(self, place: TopicPartition) -> None:
-        partition = await LedgerPartition.take_over(
-            self._runtime.cluster, self._index, place.partition
-        )
+        partition = await LedgerPartition.take_over(self._runtime, self._index, place.partition)
         self._owned[place] = partition
         if place in self._consumer.assignment():
             self._consumer.seek(place, partition.next_offset)

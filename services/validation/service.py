@@ -7,11 +7,11 @@ from pageline.jobs.facts import Validated
 from pageline.jobs.model import Stage
 from pageline.jobs.tasks import Task
 from pageline.runtime import Runtime
-from pageline.services.validation.check import check_pages
+from pageline.services.validation.check import check_pages, check_record_of
+from pageline.services.validation.referrals import check_referral
 from pageline.stages.files import task_folder
 from pageline.stages.handling import Done, pass_on, serve_stage
 from pageline.stages.objects import EpochObjects
-from pageline.storage import layout
 from pageline.workers.documents import claim_for, lane_pool
 from pageline.workers.pool import WorkerPool
 
@@ -26,11 +26,18 @@ async def validate(runtime: Runtime, pool: WorkerPool, task: Task, objects: Epoc
     merchant = await runtime.config.merchant(task.merchant)
     if merchant is None:
         raise ReviewError(Reason.UNKNOWN_MERCHANT)
-    if (await objects.box.digest(layout.SOURCE)).sha256 != task.source_sha256:
-        raise ReviewError(Reason.OBJECT_DAMAGED)
-    with task_folder(runtime.scratch) as folder:
-        await objects.download_pages(folder / "pages")
-        if task.approved_epoch is None:
-            check = partial(check_pages, folder / "pages", task.page_count or 0, merchant.rules)
-            await pool.run(check, claim_for(task)._replace(memory_bytes=0))
+    claim = claim_for(task)._replace(memory_bytes=0)
+    if task.referral:
+        check_referral(task.referral, merchant)
+    if task.referral and task.is_record:
+        await pool.run(
+            partial(check_record_of, await objects.source(), task.referral, merchant), claim
+        )
+    else:
+        await objects.check_source()
+        with task_folder(runtime.scratch) as folder:
+            await objects.download_pages(folder / "pages")
+            if task.approved_epoch is None:
+                check = partial(check_pages, folder / "pages", task.page_count or 0, merchant.rules)
+                await pool.run(check, claim)
     return Done(Validated(), [pass_on(task, Stage.PUBLISHER)])

@@ -2,6 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from pageline.audit.model import AuditRecord
+from pageline.batches.model import Batch
 from pageline.documents.model import Recipe
 from pageline.jobs.facts import (
     Accepted,
@@ -23,6 +27,7 @@ from pageline.services.ledger.policy import Policy
 from pageline.stages.handling import pass_on
 from pageline.stream.codec import decode, encode
 
+KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))
 POLICY = Policy(
     max_attempts=3,
     retry_seconds=2,
@@ -37,12 +42,30 @@ class Simulation:
         self.window = window
         self.now = datetime(2030, 1, 1, tzinfo=UTC)
         self.jobs, self.pages, self.tasks, self.events = {}, {}, [], []
+        self.audit, self.held = [], set()
         self.restart()
 
     def restart(self):
         """As a new owner would: from the written state alone."""
         open_jobs = [job for job in self.jobs.values() if job.open]
-        self.book = Book(open_jobs, lambda *key: self.jobs.get(key), POLICY)
+        self.book = Book(open_jobs, self, POLICY, KEY, lambda *key: key in self.held)
+
+    def job(self, *key):
+        return self.jobs.get(key)
+
+    def archived_as(self, merchant, sha256):
+        for job in self.jobs.values():
+            archived = job.referral and job.latest and (job.merchant, job.latest.source_sha256)
+            if archived == (merchant, sha256):
+                return job.job_id
+        return None
+
+    def last_audit_record(self, merchant):
+        return next((one for one in reversed(self.audit) if one.merchant == merchant), None)
+
+    def batch(self, *key):
+        batches = (one for one in reversed(self.events) if isinstance(one, Batch))
+        return next((one for one in batches if (one.merchant, one.batch_id) == key), None)
 
     def accepted(self, pages=1, merchant="acme", lane=Lane.BATCH):
         """`pages` is a count of scanned pages, or a list with True for each scanned page."""
@@ -64,6 +87,8 @@ class Simulation:
             assert decode(encode(message), type(message)) == message
             if isinstance(message, Job):
                 self.jobs[message.key] = message
+            elif isinstance(message, AuditRecord):
+                self.audit.append(message)
             else:
                 (self.tasks if isinstance(message, Task) else self.events).append(message)
 

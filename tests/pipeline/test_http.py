@@ -27,7 +27,7 @@ def test_pages_come_out_in_order_and_their_temporary_objects_go(stack):
     assert [page.strip() for page in stack.client.text(job.job_id).split("\f")] == lines
     stored = stack.data / "objects/jobs/demo" / job.job_id
     eventually(lambda: not list(stored.glob("*/work/*")))
-    assert list(stored.glob("*/source"))
+    assert list(stored.glob("*/source-*"))
 
 
 def test_a_multipart_file_is_typed_by_its_content_and_kept_whole(stack):

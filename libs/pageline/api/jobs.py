@@ -24,6 +24,8 @@ class FailureStatus:
     at: datetime
     next_run_at: datetime | None
     detail: str
+    original: str | None
+    """For a duplicate: the job that archived the same bytes."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ class JobStatus:
     source_sha256: str
     recipe_version: str
     correlation_id: str
+    referral_id: str | None
+    period: str | None
+    brand: str | None
+    render_ms: int | None
+    scratch_bytes: int | None
     failure: FailureStatus | None
     artifacts: list[ArtifactLink]
 

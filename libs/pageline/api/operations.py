@@ -16,6 +16,22 @@ class MerchantSettings:
     engine: str | None = None
     min_confidence: float | None = None
     required_patterns: tuple[str, ...] = ()
+    brand: str | None = None
+    """The version in use. It is set through its own route."""
+    record_schema: str | None = None
+    referral_prefix: str | None = None
+    first_period: str | None = None
+    last_period: str | None = None
+    retention_days: float | None = None
+    delete_source: bool = False
+
+
+@dataclass(frozen=True)
+class LegalHold:
+    merchant: str
+    job_id: str | None = None
+    """Null is all of the merchant's jobs."""
+    held: bool = True
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,11 @@ class Operator(Transport):
         path = f"/v1/merchants/{quote(name, safe='')}"
         return self._json(MerchantSettings, "PATCH", path, json=changes)
 
+    def set_brand(self, merchant: str, bundle: bytes | None) -> MerchantSettings:
+        """None goes back to no brand."""
+        path = f"/v1/merchants/{quote(merchant, safe='')}/brand"
+        return self._json(MerchantSettings, "PUT" if bundle else "DELETE", path, content=bundle)
+
     def jobs(self, wanted: JobFilter, limit: int | None = None) -> Iterator[JobStatus]:
         """Newest first."""
         return islice(self._all_jobs(wanted, min(limit or _PAGE, _PAGE)), limit)

@@ -6,7 +6,7 @@ from enum import StrEnum
 from msgspec import Struct, field
 from msgspec.structs import asdict
 
-from pageline.jobs.model import Artifact, FailureClass, Job, Lane, Revision, Stage
+from pageline.jobs.model import Artifact, FailureClass, Job, Lane, Referral, Revision, Stage
 
 
 class IntakeEvent(Struct, frozen=True):
@@ -17,6 +17,8 @@ class IntakeEvent(Struct, frozen=True):
     lane: Lane = Lane.BATCH
     correlation_id: str | None = None
     metadata: dict[str, str] = field(default_factory=dict)
+    referral: Referral | None = None
+    correction: bool = False
 
 
 class Outcome(StrEnum):
@@ -56,6 +58,8 @@ class ReadyEvent(Struct, frozen=True):
     recipe_version: str
     correlation_id: str
     published_at: datetime
+    referral: Referral | None = None
+    deleted: str | None = None
 
 
 class DeadLetter(Struct, frozen=True):
@@ -81,8 +85,25 @@ def ready_event(job: Job, revision: Revision) -> ReadyEvent:
             ReadyArtifact(**asdict(artifact), path=f"{base}/{artifact.name}")
             for artifact in revision.artifacts
         ),
-        source_sha256=job.source.sha256,
+        source_sha256=revision.source_sha256,
         recipe_version=revision.recipe_version,
         correlation_id=job.correlation_id,
         published_at=revision.published_at,
+        referral=job.referral,
+    )
+
+
+def deletion_event(job: Job, at: datetime) -> ReadyEvent:
+    return ReadyEvent(
+        merchant=job.merchant,
+        job_id=job.job_id,
+        revision=len(job.revisions),
+        page_count=0,
+        artifacts=(),
+        source_sha256=job.source.sha256,
+        recipe_version=job.recipe.version,
+        correlation_id=job.correlation_id,
+        published_at=at,
+        referral=job.referral,
+        deleted=job.state.value,
     )

@@ -7,6 +7,10 @@ from msgspec import Struct
 
 from pageline.documents.model import Recipe
 
+RECORD = "application/json"
+REPORT = "report"
+SOURCE = "source"
+
 
 def now() -> datetime:
     """The time in whole milliseconds, so that a value is the same after a trip through Avro."""
@@ -40,10 +44,24 @@ class State(StrEnum):
     READY = "ready"
     REJECTED = "rejected"
     FAILED = "failed"
+    WITHDRAWN = "withdrawn"
+    EXPIRED = "expired"
 
     @property
     def ended(self) -> bool:
-        return self in (State.READY, State.REJECTED, State.FAILED)
+        return self in (State.READY, State.REJECTED, State.FAILED) or self.deleted
+
+    @property
+    def deleted(self) -> bool:
+        return self in (State.WITHDRAWN, State.EXPIRED)
+
+
+class Erase(StrEnum):
+    """What a cleanup deletes. Each includes the one before."""
+
+    TEMPORARY = "temporary"
+    SOURCE = "source"
+    EVERYTHING = "everything"
 
 
 class FailureClass(StrEnum):
@@ -68,6 +86,15 @@ class Source(Struct, frozen=True):
     size: int
     media_type: str
 
+    @property
+    def is_record(self) -> bool:
+        return self.media_type == RECORD
+
+
+class Referral(Struct, frozen=True):
+    referral_id: str
+    period: str
+
 
 class Artifact(Struct, frozen=True):
     name: str
@@ -84,6 +111,18 @@ class Revision(Struct, frozen=True):
     recipe_version: str
     artifacts: tuple[Artifact, ...]
     published_at: datetime
+    source_sha256: str
+    brand: str | None = None
+    render_ms: int = 0
+    scratch_bytes: int = 0
+
+    def artifact(self, name: str) -> Artifact | None:
+        return next((artifact for artifact in self.artifacts if artifact.name == name), None)
+
+    @property
+    def archive(self) -> Artifact:
+        """The artifact that stands for the revision in the audit trail and in proofs."""
+        return self.artifact(REPORT) or self.artifact("pdf") or self.artifacts[0]
 
 
 class Failure(Struct, frozen=True):
@@ -94,6 +133,7 @@ class Failure(Struct, frozen=True):
     at: datetime
     next_run_at: datetime | None = None
     detail: str = ""
+    original: str | None = None
 
 
 class Timing(Struct, frozen=True):
@@ -123,6 +163,9 @@ class Lease(Struct, frozen=True):
     sent_clock_ms: int = 0
     resends: int = 0
     keep_pages: bool = False
+    upload: int = 0
+    """For a cleanup, which may still be owed when the job has a newer upload."""
+    erase: Erase = Erase.TEMPORARY
 
 
 class Progress(Struct, frozen=True):
@@ -161,10 +204,26 @@ class Job(Struct, frozen=True):
     timeline: tuple[Step, ...] = ()
     progress: Progress = Progress()
     traceparent: str | None = None
+    referral: Referral | None = None
+    brand: str | None = None
+    deleted_upload: int = 0
+    """Everything of this upload and the earlier ones is deleted."""
+    sourceless_upload: int = 0
+    """Of this upload and the earlier ones, only the archives are left."""
 
     @property
     def key(self) -> tuple[str, str]:
         return self.merchant, self.job_id
+
+    @property
+    def latest(self) -> Revision | None:
+        """The newest revision, unless it has been deleted."""
+        last = self.revisions[-1] if self.revisions else None
+        return last if last and last.upload > self.deleted_upload else None
+
+    def keeps(self, upload: int, name: str) -> bool:
+        """Whether that upload's source or artifact is still stored."""
+        return upload > max(self.deleted_upload, 0 if name == REPORT else self.sourceless_upload)
 
     @property
     def open(self) -> bool:

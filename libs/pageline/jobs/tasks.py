@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from pageline.documents.model import Recipe
-from pageline.jobs.model import Lane, Stage
+from pageline.jobs.model import Erase, Lane, Referral, Stage
 
 
 class Task(Struct, frozen=True):
@@ -25,3 +25,9 @@ class Task(Struct, frozen=True):
     keep_pages: bool = False
     approved_epoch: int | None = None
     megapixels: int = 0
+    referral: Referral | None = None
+    is_record: bool = False
+    brand: str | None = None
+    revision: int = 1
+    """The number that the result will have."""
+    erase: Erase = Erase.TEMPORARY

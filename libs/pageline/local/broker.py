@@ -14,8 +14,8 @@ from pathlib import Path
 from pageline.errors import SetupError
 from pageline.local.jars import fetch_jars
 from pageline.local.ports import LOOPBACK, kept_port
-from pageline.local.private_files import write_private
 from pageline.local.supervisor import Child, Supervisor
+from pageline.storage.private_files import write_private
 
 _MIB = 1024 * 1024
 _LONGEST = 2**31 - 1

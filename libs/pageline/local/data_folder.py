@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pageline.errors import SetupError
 from pageline.local.ports import LOOPBACK, kept_port
-from pageline.local.private_files import write_private
+from pageline.storage.private_files import write_private
 
 # The children of a stack that was just killed hold the lock for a moment longer.
 _LOCK_WAIT_SECONDS = 2

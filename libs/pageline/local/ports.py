@@ -5,7 +5,7 @@ import socket
 from collections.abc import Collection
 from pathlib import Path
 
-from pageline.local.private_files import write_private
+from pageline.storage.private_files import write_private
 
 LOOPBACK = "127.0.0.1"
 

@@ -82,7 +82,7 @@ def _http_port(folder: DataFolder, port: int | None, configured: Settings) -> in
     if port is None and "port" in configured.model_fields_set:
         port = configured.port
     if not port:
-        return kept_port(folder.port_file, first_choice=_USUAL_PORT)
+        return kept_port(folder.port_file, first_choice=_USUAL_PORT if port is None else None)
     if not is_free(port):
         raise SetupError(f"Port {port} is taken or not allowed. Choose another with --port.")
     return port

@@ -1,9 +1,10 @@
 """A live copy of the config topic."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from pageline.merchants.model import ConfigEntry, Control, Entry, Merchant, Mode, Token
+from pageline.merchants.model import ConfigEntry, Control, Entry, Hold, Merchant, Mode, Token
 from pageline.merchants.tokens import token_hash
 from pageline.stream import topics
 from pageline.stream.cluster import Cluster, Record
@@ -18,14 +19,16 @@ class Config:
     def __init__(self, cluster: Cluster, sender: Sender) -> None:
         self._sender = sender
         self._entries: dict[str, Entry] = {}
+        self._by_kind: defaultdict[type, dict[str, Any]] = defaultdict(dict)
         self.follower = Follower(cluster, topics.CONFIG, {0: 0}, self._take)
 
     def _take(self, partition: int, records: Sequence[Record], position: int) -> None:
         for _, entry in decode_all(records, ConfigEntry):
             self._entries[entry.body.key] = entry.body
+            self._by_kind[type(entry.body)][entry.body.key] = entry.body
 
     def entries(self, kind: type[E]) -> list[E]:
-        return [entry for entry in self._entries.values() if isinstance(entry, kind)]
+        return list(self._by_kind[kind].values())
 
     def control(self, target: str | int) -> Control | None:
         entry = self._entries.get(f"control/{target}")
@@ -35,6 +38,10 @@ class Config:
         """Of a stage, or of a partition."""
         control = self.control(target)
         return control.mode if control else Mode.RUNNING
+
+    def is_held(self, merchant: str, job_id: str | None) -> bool:
+        holds = (self._entries.get(Hold(merchant, target).key) for target in (None, job_id))
+        return any(isinstance(hold, Hold) and hold.held for hold in holds)
 
     async def merchant(self, name: str) -> Merchant | None:
         entry = await self._find(Merchant(name).key)

@@ -21,6 +21,13 @@ class Merchant(Branch, frozen=True):
     engine: str | None = None
     min_confidence: float | None = None
     required_patterns: tuple[str, ...] = ()
+    brand: str | None = None
+    record_schema: str | None = None
+    referral_prefix: str | None = None
+    first_period: str | None = None
+    last_period: str | None = None
+    retention_days: float | None = None
+    delete_source: bool = False
 
     @property
     def rules(self) -> Rules:
@@ -35,6 +42,10 @@ class Token(Branch, frozen=True):
     sha256: str
     scopes: tuple[Scope, ...]
     merchant: str | None = None
+
+    @property
+    def token_id(self) -> str:
+        return self.sha256[:12]
 
     @property
     def key(self) -> str:
@@ -71,7 +82,19 @@ class Control(Branch, frozen=True):
         return f"control/{self.target}"
 
 
-Entry = Merchant | Token | Deployment | Control
+class Hold(Branch, frozen=True):
+    """While it stands, nothing of the job, or of the whole merchant, is deleted."""
+
+    merchant: str
+    job_id: str | None
+    held: bool = True
+
+    @property
+    def key(self) -> str:
+        return f"hold/{self.merchant}/{self.job_id or ''}"
+
+
+Entry = Merchant | Token | Deployment | Control | Hold
 
 
 class ConfigEntry(Struct, frozen=True):

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from datetime import datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,9 +16,10 @@ from pageline.jobs.tasks import Task
 from pageline.logs import describe
 from pageline.merchants.model import Mode
 from pageline.observe import metrics, tracing
-from pageline.runtime import Runtime
+from pageline.runtime import Runtime, together
 from pageline.stages.objects import EpochObjects
-from pageline.storage import layout
+from pageline.stages.uploads import Upload
+from pageline.stages.witness import ScratchWitness
 from pageline.storage.store import MissingObjectError
 from pageline.stream.cluster import Record
 from pageline.stream.codec import decode_all
@@ -36,6 +39,7 @@ class Done(NamedTuple):
 
 Step = Callable[[Task, EpochObjects], Awaitable[Done]]
 """A stage's own work. What it returns must already be durable. It may run again for any task."""
+Perform = Callable[[Task], Awaitable[Done | None]]
 
 
 def pass_on(task: Task, stage: Stage, **changes: int) -> Task:
@@ -43,19 +47,28 @@ def pass_on(task: Task, stage: Stage, **changes: int) -> Task:
 
 
 async def serve_stage(runtime: Runtime, stage: Stage, step: Step, workers: int = 1) -> None:
+    """Run `step` for each task whose epoch is still going."""
+    await serve_tasks(runtime, stage, partial(_within_epoch, runtime, step), workers)
+
+
+async def serve_tasks(runtime: Runtime, stage: Stage, perform: Perform, workers: int = 1) -> None:
     # Twice the workers, so that one task's reads and writes overlap another's computation.
     windows = {work_topic(stage, lane): max(4, 2 * workers) for lane in Lane}
-    handler = TaskHandler(runtime, stage, step)
-    runner = StageRunner(runtime.cluster, runtime.sender, windows, handler)
     member = Membership(runtime.cluster, stage, runtime.announce_ready, workers)
-    await runner.run(member, runtime.stop)
+    async with ScratchWitness(runtime, stage) as witness:
+        handler = TaskHandler(runtime, stage, perform, witness)
+        runner = StageRunner(runtime.cluster, runtime.sender, windows, handler)
+        await together(runner.run(member, runtime.stop), witness.report())
 
 
 class TaskHandler:
-    def __init__(self, runtime: Runtime, stage: Stage, step: Step) -> None:
+    def __init__(
+        self, runtime: Runtime, stage: Stage, perform: Perform, witness: ScratchWitness
+    ) -> None:
         self._runtime = runtime
         self._stage = stage
-        self._step = step
+        self._perform = perform
+        self._witness = witness
 
     def paused(self) -> bool:
         return self._runtime.config.mode(self._stage) is Mode.PAUSED
@@ -88,23 +101,36 @@ class TaskHandler:
         return [_fact(task, done.result, timing), *done.onward]
 
     async def _run(self, task: Task) -> Done | None:
-        """None when the task's epoch has ended."""
-        box = await self._runtime.vault.open_box(
-            layout.box(task.merchant, task.job_id, task.upload)
-        )
-        objects = EpochObjects(self._runtime.store, box, task)
-        if task.stage is Stage.CLEANUP:
-            return await self._step(task, objects)
-        if await objects.has_ended():
+        # A batch must know of every temporary file that one of its referrals may have left.
+        async with self._witness.watching() if task.referral else nullcontext():
+            return await self._perform(task)
+
+
+def upload_for(runtime: Runtime, task: Task) -> Upload:
+    return Upload(runtime, task.merchant, task.job_id, task.upload, task.referral)
+
+
+async def _within_epoch(runtime: Runtime, step: Step, task: Task) -> Done | None:
+    """None when the task's epoch has ended."""
+    upload = upload_for(runtime, task)
+    try:
+        objects = EpochObjects(upload, await upload.open(), task)
+    except MissingObjectError:
+        if await upload.is_deleted():
             return None
-        if task.page_count is None:
-            await self._runtime.sender.send([_fact(task, Started())])
-        try:
-            return await self._step(task, objects)
-        finally:
-            if await objects.has_ended():
-                # The cleanup may have run before this task wrote.
-                await objects.delete_leftovers()
+        raise
+    if await objects.has_ended():
+        return None
+    if task.page_count is None:
+        await runtime.sender.send([_fact(task, Started())])
+    try:
+        return await step(task, objects)
+    finally:
+        # The cleanup may have run before this task wrote.
+        if await upload.is_deleted():
+            await upload.delete(task.epoch)
+        elif await objects.has_ended():
+            await objects.delete_leftovers()
 
 
 def _count(task: Task, result: Result, timing: Timing) -> None:

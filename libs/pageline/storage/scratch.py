@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -52,11 +53,20 @@ def _empty(folder: Path) -> None:
     folder.mkdir(mode=0o700, exist_ok=True)
 
 
-def file_sizes(folder: Path) -> list[int]:
+def file_statuses(folder: Path) -> list[os.stat_result]:
     """Of the files below a folder that is in use."""
-    sizes = []
+    statuses = []
     for parent, _, names in os.walk(folder):
         for name in names:
             with suppress(OSError):
-                sizes.append(Path(parent, name).lstat().st_size)
-    return sizes
+                statuses.append(Path(parent, name).lstat())
+    return statuses
+
+
+def holder_of(claimed: Path) -> str:
+    """A name for a working folder that no other has, on any machine."""
+    link = claimed / "holder"
+    # A link is made whole or not at all, even if the process dies.
+    with suppress(FileExistsError):
+        link.symlink_to(f"{claimed.name}-{secrets.token_hex(4)}")
+    return str(link.readlink())

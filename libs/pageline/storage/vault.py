@@ -11,6 +11,8 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import BinaryIO, Self, cast
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
 from pageline.errors import ReviewError, SetupError
 from pageline.settings import Settings
 from pageline.storage.body import as_body
@@ -54,6 +56,10 @@ class Box:
         self._store = store
         self._prefix = prefix
         self._key = key
+
+    def at(self, prefix: str) -> "Box":
+        """Objects elsewhere, which end with this box's key too."""
+        return Box(self._store, prefix, self._key)
 
     async def put(self, name: str, body: bytes | BinaryIO) -> bool:
         """As ObjectStore.create: False if the name was taken, and the first write stands."""
@@ -114,6 +120,9 @@ class Vault:
         self._store = store
         self._master = master
         self._id_key = id_key
+        # No id has this message: each of theirs starts with a length.
+        seed = hmac.digest(id_key, b"signing key", "sha256")
+        self.signing_key = Ed25519PrivateKey.from_private_bytes(seed)
 
     @classmethod
     async def open(cls, store: ObjectStore, settings: Settings) -> Self:

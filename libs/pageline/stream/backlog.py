@@ -107,7 +107,8 @@ class Backlog:
             ends = await reader.end_offsets(places)
         for place in places:
             # Only what was there at the last look. The rest is simply on its way.
-            offsets = range(max(commits[place].offset, 0), self._ends.get(place, 0))
+            committed = commits[place].offset if place in commits else 0
+            offsets = range(max(committed, 0), self._ends.get(place, 0))
             async with aclosing(read_range(reader, topic, place.partition, offsets)) as batches:
                 async for records in batches:
                     for queue in _queues(records[:_SAMPLE_RECORDS], len(offsets)):

@@ -1,4 +1,4 @@
-"""A local SQLite copy of the job-state topic. It is only a cache."""
+"""A local SQLite copy of job state, and of other topics' latest records. It is only a cache."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +10,7 @@ from pageline.jobs.model import FailureClass, Job
 from pageline.storage.store import StoreFullError
 from pageline.stream.cluster import Record
 from pageline.stream.codec import decode, decode_all
+from pageline.stream.topics import JOB_STATE
 
 _LAYOUT = """
 PRAGMA journal_mode = WAL;
@@ -32,6 +33,9 @@ CREATE TABLE IF NOT EXISTS jobs (
     reason TEXT,
     dead_at REAL,  -- set while it is a dead letter
     in_review INTEGER NOT NULL,
+    changed_at REAL NOT NULL,
+    sha256 TEXT NOT NULL,
+    archived_sha256 TEXT,  -- the source of a referral's archive
     record BLOB NOT NULL,
     UNIQUE (job_id, merchant)
 );
@@ -39,7 +43,8 @@ CREATE INDEX IF NOT EXISTS open_jobs ON jobs (partition, opened_at) WHERE open;
 CREATE INDEX IF NOT EXISTS backlog
     ON jobs (partition, lane, stage, troubled, opened_at, pages_left, open, ended) WHERE open;
 CREATE INDEX IF NOT EXISTS leased_jobs ON jobs (partition) WHERE leased;
-CREATE TABLE IF NOT EXISTS positions (partition INTEGER PRIMARY KEY, next INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS latest (topic, key, partition, record, PRIMARY KEY (topic, key));
+CREATE TABLE IF NOT EXISTS positions (topic, partition, next, PRIMARY KEY (topic, partition));
 """
 _LAYOUT_VERSION = 1
 _WRITE_FAULTS = ("SQLITE_FULL", "SQLITE_IOERR")
@@ -63,14 +68,17 @@ class JobIndex:
     def query(self, sql: str, *values: object) -> Sequence[Any]:
         return self._database.execute(sql, values).fetchall()
 
-    def resume_from(self, partition: int, available: range) -> int:
+    def resume_from(self, partition: int, available: range, topic: str = JOB_STATE) -> int:
         """The offset to read on from. A copy that is ahead of the topic is not of this topic."""
-        rows = self.query("SELECT next FROM positions WHERE partition = ?", partition)
+        place = "topic = ? AND partition = ?"
+        rows = self.query(f"SELECT next FROM positions WHERE {place}", topic, partition)
         position = int(rows[0][0]) if rows else 0
         if position > available.stop:
-            with self._writing():
-                self.query("DELETE FROM jobs WHERE partition = ?", partition)
-                self.query("DELETE FROM positions WHERE partition = ?", partition)
+            with self.writing(topic, partition, available.start):
+                if topic == JOB_STATE:
+                    self.query("DELETE FROM jobs WHERE partition = ?", partition)
+                else:
+                    self.query(f"DELETE FROM latest WHERE {place}", topic, partition)
             return available.start
         return max(position, available.start)
 
@@ -83,16 +91,16 @@ class JobIndex:
 
     def store(self, partition: int, jobs: Iterable[tuple[Job, bytes]], position: int) -> None:
         """Keep these jobs, each with its record, and the offset after them, all or nothing."""
-        with self._writing():
+        with self.writing(JOB_STATE, partition, position):
             for job, record in jobs:
                 row = (*job.key, partition, *_columns(job), record)
                 self.query(f"REPLACE INTO jobs VALUES ({', '.join('?' * len(row))})", *row)
-            self.query("REPLACE INTO positions VALUES (?, ?)", partition, position)
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def writing(self, topic: str, partition: int, position: int) -> Iterator[None]:
         with _full_disk_as_outage(), self._database:
             yield
+            self.query("REPLACE INTO positions VALUES (?, ?, ?)", topic, partition, position)
 
 
 def _columns(job: Job) -> tuple[object, ...]:
@@ -113,6 +121,9 @@ def _columns(job: Job) -> tuple[object, ...]:
         failure and failure.reason,
         dead and dead.at.timestamp(),
         bool(dead and dead.failure_class is FailureClass.UNKNOWN),
+        job.timeline[-1].at.timestamp(),
+        job.source.sha256,
+        job.latest.source_sha256 if job.referral and job.latest else None,
     )
 
 

@@ -11,7 +11,10 @@ from pageline.stream.cluster import Cluster, broker_call
 
 async def provision(cluster: Cluster) -> str:
     """Returns the cluster's id."""
-    wanted = dict.fromkeys(topics.TOPIC_CONFIGS, cluster.settings.partitions) | {topics.CONFIG: 1}
+    wanted = dict.fromkeys(topics.TOPIC_CONFIGS, cluster.settings.partitions) | {
+        topics.CONFIG: 1,
+        topics.SCRATCH: 1,
+    }
     async with cluster.admin() as admin, broker_call():
         described = await admin.describe_cluster()
         replication = cluster.settings.replication or min(3, len(described["brokers"]))

@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 from aiokafka.partitioner import murmur2
 
+from pageline.audit.model import AuditRecord
+from pageline.batches.model import Batch
 from pageline.jobs.events import DeadLetter, ReadyEvent, Receipt
 from pageline.jobs.facts import Fact
 from pageline.jobs.model import WORK_STAGES, Job, Lane, Stage
+from pageline.jobs.scratch import ScratchReport
 from pageline.jobs.tasks import Task
 from pageline.merchants.model import ConfigEntry
 from pageline.settings import Settings
@@ -20,12 +23,26 @@ DEAD_LETTER = "pageline.dead-letter"
 JOB_STATE = "pageline.job-state"
 FACTS = "pageline.facts"
 CONFIG = "pageline.config"
+AUDIT = "pageline.audit"
+BATCHES = "pageline.batches"
+SCRATCH = "pageline.scratch"
 FIGURES = "pageline.figures"
 TALLIES = "pageline.monitor-tallies"
 
 REPLAY_HEADER = "pageline-replay-of"
 
-Message = Fact | Task | Job | ReadyEvent | DeadLetter | Receipt | ConfigEntry
+Message = (
+    AuditRecord
+    | Batch
+    | ScratchReport
+    | Fact
+    | Task
+    | Job
+    | ReadyEvent
+    | DeadLetter
+    | Receipt
+    | ConfigEntry
+)
 
 _DAY_MS = 24 * 60 * 60 * 1000
 _COMPACTED = {"cleanup.policy": "compact", "min.compaction.lag.ms": str(7 * _DAY_MS)}
@@ -59,6 +76,9 @@ TOPIC_CONFIGS = {
     # A fact that expired unread would be a lost job. An expired task is simply sent again.
     FACTS: _kept_for(None),
     CONFIG: _COMPACTED,
+    AUDIT: _kept_for(None),
+    BATCHES: _COMPACTED,
+    SCRATCH: {"cleanup.policy": "compact", "segment.ms": str(_DAY_MS // 24)},
     # Kafka cleans only closed segments, and these small topics would take long to fill one.
     FIGURES: _kept_for(1) | _HOURLY_SEGMENTS,
     TALLIES: {"cleanup.policy": "compact"} | _HOURLY_SEGMENTS,
@@ -81,8 +101,14 @@ def merchant_partition(merchant: str, partitions: int) -> int:
 def address(message: Message, settings: Settings) -> Address:
     if isinstance(message, ConfigEntry):
         return Address(CONFIG, 0, message.body.key)
+    if isinstance(message, ScratchReport):
+        return Address(SCRATCH, 0, message.holder)
     merchant = message.merchant or ""
     partition = merchant_partition(merchant, settings.partitions)
+    if isinstance(message, AuditRecord):
+        return Address(AUDIT, partition, merchant)
+    if isinstance(message, Batch):
+        return Address(BATCHES, partition, f"{merchant}/{message.batch_id}")
     if isinstance(message, Receipt):
         return Address(RECEIPTS, partition, f"{merchant}/{message.event_id or ''}")
     key = f"{merchant}/{message.job_id or ''}"

@@ -59,9 +59,14 @@ def _start_guard(channel: socket.socket) -> None:
 
 def _answer(request: bytes) -> bytes:
     try:
-        return frame((pickle.loads(request)(), None))
+        return frame((pickle.loads(request)(), None, _peak_bytes()))
     except Exception as error:
-        return frame((None, _without_content(error)))
+        return frame((None, _without_content(error), _peak_bytes()))
+
+
+def _peak_bytes() -> int:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def _without_content(error: Exception) -> Exception:

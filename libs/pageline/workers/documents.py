@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from pageline.documents.model import Page, Raster, Recipe
+from pageline.documents.reports.model import Rendered, Subject
 from pageline.jobs.model import Lane
 from pageline.jobs.tasks import Task
 from pageline.settings import Settings
@@ -22,7 +23,13 @@ PAGES_PER_TIMEOUT = 100
 _BYTES_PER_MEGAPIXEL = 12 * 1024 * 1024
 
 
-def lane_pool(settings: Settings, scratch: Path, size: int, warm_up: Call | None) -> WorkerPool:
+def lane_pool(
+    settings: Settings,
+    scratch: Path,
+    size: int,
+    warm_up: Call | None,
+    recycle_bytes: int | None = None,
+) -> WorkerPool:
     return WorkerPool(
         size,
         timeout=settings.worker_timeout_seconds,
@@ -32,6 +39,7 @@ def lane_pool(settings: Settings, scratch: Path, size: int, warm_up: Call | None
         budget_bytes=settings.memory_budget_bytes,
         variables={"PAGELINE_MODEL_DIR": str(settings.model_dir or "")},
         warm_up=warm_up,
+        recycle_bytes=recycle_bytes,
     )
 
 
@@ -52,7 +60,10 @@ class DocumentWorkers:
     ) -> None:
         self._limits = settings.limits
         self._timeout = settings.worker_timeout_seconds
-        self._pool = lane_pool(settings, scratch, size, WARM_UPS[warm] if warm else None)
+        # Layout never gives its memory back.
+        recycle_bytes = settings.renderer_recycle_bytes if warm == "publish" else None
+        warm_up = WARM_UPS[warm] if warm else None
+        self._pool = lane_pool(settings, scratch, size, warm_up, recycle_bytes)
         self._claim = Claim()
 
     async def __aenter__(self) -> Self:
@@ -82,6 +93,22 @@ class DocumentWorkers:
         pages = await asyncio.to_thread(_count_lines, pages_file)
         call = partial(steps.write_artifacts, source, pages_file, folder)
         await self._pool.run(call, self._claim, self._timeout * (1 + pages / PAGES_PER_TIMEOUT))
+
+    async def render_record(
+        self, record: bytes, subject: Subject, brand: Path | None
+    ) -> tuple[Rendered, int]:
+        return await self._pool.run(
+            partial(steps.render_record, record, subject, brand), self._claim
+        )
+
+    async def render_cover(
+        self, searchable_pdf: Path, subject: Subject, brand: Path | None, target: Path
+    ) -> int:
+        call = partial(steps.render_cover, searchable_pdf, subject, brand, target)
+        return await self._pool.run(call, self._claim)
+
+    async def count_pages(self, pdf: bytes) -> int:
+        return await self._pool.run(partial(steps.count_pages, pdf), self._claim)
 
 
 def _count_lines(file: Path) -> int:

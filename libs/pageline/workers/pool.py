@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 START_SECONDS = 300
 _SHARED_NICENESS = 10
+_FORGETTING = 0.9
 
 
 class WorkerPool:
@@ -44,7 +45,13 @@ class WorkerPool:
         budget_bytes: float = math.inf,
         variables: Mapping[str, str] | None = None,
         warm_up: Call | None = None,
+        recycle_bytes: int | None = None,
     ) -> None:
+        """With `recycle_bytes`, a child that has grown past it is replaced, and each call claims
+        at least the memory that children have lately been seen to use.
+        """
+        self._recycle_bytes = recycle_bytes
+        self._measured_bytes = 0
         self._sizes = {False: size, True: reserved}
         self._timeout = timeout
         self._scratch = scratch
@@ -98,6 +105,7 @@ class WorkerPool:
         return cast(T, await running)
 
     async def _take_turn(self, call: Call, claim: Claim, seconds: float) -> object:
+        claim = claim._replace(memory_bytes=max(claim.memory_bytes, self._measured_bytes))
         async with self._turns.take(claim) as reserved:
             request, idle = frame(call), self._idle[reserved]
             while True:
@@ -132,9 +140,12 @@ class WorkerPool:
         keep = False
         try:
             async with asyncio.timeout(seconds):
-                result, error = await worker.exchange(request)
+                result, error, peak_bytes = await worker.exchange(request)
             starved = isinstance(error, RetryError) and error.reason is Reason.OUT_OF_MEMORY
             keep = error is None or (keep_after_error and not starved)
+            if self._recycle_bytes and keep_after_error:
+                self._measured_bytes = max(peak_bytes, int(_FORGETTING * self._measured_bytes))
+                keep &= peak_bytes <= self._recycle_bytes
         except TimeoutError:
             raise RetryError(Reason.TIMED_OUT, f"no result in {seconds:g} s") from None
         except ConnectionError:

@@ -8,8 +8,8 @@ from typing import Any
 Call = Callable[[], object]
 """A function and its arguments, such as a `functools.partial`. It must pickle."""
 
-Outcome = tuple[Any, Exception | None]
-"""What a call returned, or else the error to raise in its place."""
+Outcome = tuple[Any, Exception | None, int]
+"""What a call returned, or else the error to raise in its place, and the child's peak memory."""
 
 LENGTH = struct.Struct("!Q")
 RECEIVED = b"\x06"

@@ -1,12 +1,15 @@
 """The document steps under names that are cheap to import: only a child loads the parsers."""
 
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from io import BytesIO
 from pathlib import Path
 
 from pageline.documents.model import Limits, Page, Raster, Recipe
+from pageline.documents.reports.model import Rendered, Subject
 
 KEEP_OPEN_SECONDS = 5
 
@@ -37,6 +40,40 @@ def write_artifacts(source: Path, pages_file: Path, folder: Path) -> None:
     writer.write_artifacts(source, pages_file, folder)
 
 
+def render_record(record: bytes, subject: Subject, brand: Path | None) -> tuple[Rendered, int]:
+    """The report, and the milliseconds that it took."""
+    from pageline.documents.reports import render
+
+    began = time.monotonic()
+    return render.render_record(record, subject, brand), _elapsed_ms(began)
+
+
+def render_cover(searchable_pdf: Path, subject: Subject, brand: Path | None, target: Path) -> int:
+    """The milliseconds that it took."""
+    from pageline.documents.reports import render
+
+    began = time.monotonic()
+    render.render_cover(searchable_pdf, subject, brand, target)
+    return _elapsed_ms(began)
+
+
+def check_brand(bundle: bytes) -> None:
+    from pageline.documents.reports import render
+
+    render.check_brand(bundle)
+
+
+def count_pages(pdf: bytes) -> int:
+    import pikepdf
+
+    with pikepdf.open(BytesIO(pdf)) as opened:
+        return len(opened.pages)
+
+
+def _elapsed_ms(began: float) -> int:
+    return round(1000 * (time.monotonic() - began))
+
+
 def warm_prepare() -> None:
     import_module("pageline.documents.pages")
 
@@ -49,6 +86,7 @@ def warm_recognize() -> None:
 
 def warm_publish() -> None:
     import_module("pageline.documents.artifacts.writer")
+    import_module("pageline.documents.reports.render").warm_up()
 
 
 @contextmanager

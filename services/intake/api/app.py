@@ -8,7 +8,17 @@ from pydantic import TypeAdapter
 
 from pageline.api.jobs import Problem
 from pageline.observe import tracing
-from pageline.services.intake.api import figures, jobs, merchants, operations, problems, uploads
+from pageline.services.intake.api import (
+    audit,
+    batches,
+    figures,
+    holds,
+    jobs,
+    merchants,
+    operations,
+    problems,
+    uploads,
+)
 from pageline.services.intake.api.context import Context
 
 
@@ -29,7 +39,7 @@ def make_app(context: Context) -> FastAPI:
         exception_handlers=dict.fromkeys(problems.HANDLED, problems.as_problem),
     )
     app.state.context = context
-    for routes in (uploads, jobs, merchants, operations, figures):
+    for routes in (uploads, jobs, merchants, operations, figures, batches, audit, holds):
         app.include_router(routes.router)
     if tracing.is_on():
         from opentelemetry.instrumentation.fastapi import FastAPIInstrumentor  # slow to import

@@ -6,9 +6,14 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from pageline.audit.model import OPERATORS
+from pageline.jobs.facts import Fact, Noted
+from pageline.jobs.model import now
 from pageline.merchants.model import Merchant, Scope, Token
 from pageline.runtime import Runtime
 from pageline.services.intake.admission import Admissions
+from pageline.services.intake.batches.closing import Closer
+from pageline.services.intake.batches.sealing import Batches
 from pageline.services.intake.gate import Gate
 from pageline.services.intake.read_model import ReadModel
 from pageline.stream.backlog import Backlog
@@ -21,6 +26,13 @@ class Context:
     jobs: ReadModel
     backlog: Backlog
     gate: Gate
+    batches: Batches
+    closer: Closer
+
+    async def audit(self, merchant: str | None, actor: str, noted: Noted, job_id: str = "") -> None:
+        """Returns once the record is sure to reach the trail."""
+        fact = Fact(merchant or OPERATORS, job_id, 0, now(), noted, actor=actor)
+        await self.runtime.sender.send([fact])
 
 
 async def _context(request: Request) -> Context:
@@ -39,7 +51,7 @@ async def _token(service: Service, bearer: _Bearer) -> Token:
     return token
 
 
-_Caller = Annotated[Token, Depends(_token)]
+Caller = Annotated[Token, Depends(_token)]
 
 
 def _require(token: Token, scope: Scope) -> None:
@@ -47,7 +59,7 @@ def _require(token: Token, scope: Scope) -> None:
         raise HTTPException(403, f"This needs a token with the scope '{scope}'.")
 
 
-async def _merchant(service: Context, token: Token, scope: Scope) -> Merchant:
+async def merchant_of(service: Context, token: Token, scope: Scope) -> Merchant:
     _require(token, scope)
     merchant = await service.runtime.config.merchant(token.merchant or "")
     if merchant is None:
@@ -55,17 +67,22 @@ async def _merchant(service: Context, token: Token, scope: Scope) -> Merchant:
     return merchant
 
 
-async def _submitter(service: Service, token: _Caller) -> Merchant:
-    return await _merchant(service, token, Scope.SUBMIT)
+async def _submitter(service: Service, token: Caller) -> Merchant:
+    return await merchant_of(service, token, Scope.SUBMIT)
 
 
-async def _reader(service: Service, token: _Caller) -> Merchant:
-    return await _merchant(service, token, Scope.READ)
+async def _reader(service: Service, token: Caller) -> Merchant:
+    return await merchant_of(service, token, Scope.READ)
 
 
-async def operator_only(token: _Caller) -> None:
+async def _actor(token: Caller) -> str:
+    return f"token:{token.token_id}"
+
+
+async def operator_only(token: Caller) -> None:
     _require(token, Scope.OPERATE)
 
 
 Submitter = Annotated[Merchant, Depends(_submitter)]
 Reader = Annotated[Merchant, Depends(_reader)]
+Actor = Annotated[str, Depends(_actor)]

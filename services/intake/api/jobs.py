@@ -8,15 +8,18 @@ from fastapi import APIRouter, Depends, HTTPException, Path, Query
 from fastapi.responses import StreamingResponse
 
 from pageline.api.jobs import JobStatus
-from pageline.jobs.model import Job, Revision
-from pageline.services.intake.api.context import Context, Reader, Service
+from pageline.jobs.facts import Noted
+from pageline.jobs.model import SOURCE, Artifact, Job, Revision
+from pageline.services.intake.api.context import Actor, Context, Reader, Service
 from pageline.services.intake.api.status import job_status
+from pageline.stages.uploads import open_artifact, upload_of
 from pageline.storage import layout
 from pageline.storage.store import MissingObjectError
+from pageline.storage.vault import Box
 
 MAX_WAIT_SECONDS = 60
 
-ArtifactName = Literal["text", "words", "pdf"]
+ArtifactName = Literal["text", "words", "pdf", "report"]
 _BYTES: dict[str, Any] = {
     "response_class": StreamingResponse,
     "responses": {200: {"content": {"*/*": {}}}},
@@ -46,40 +49,51 @@ async def get_status(
 @router.get("/metadata")
 async def get_metadata(service: Service, job: OwnJob) -> dict[str, str]:
     """What upstream sent with the first submission."""
-    admission = await service.admissions.find(*job.key)
+    _check_kept(job, job.upload, SOURCE)
+    admission = await upload_of(service.runtime, job).admission()
     if admission is None:
         raise MissingObjectError
     return admission.metadata
 
 
 @router.get("/source", **_BYTES)
-async def get_source(service: Service, job: OwnJob) -> StreamingResponse:
+async def get_source(service: Service, job: OwnJob, actor: Actor) -> StreamingResponse:
     """The file that was sent, byte for byte."""
-    source = job.source
-    return await _serve(
-        service, job, job.upload, layout.SOURCE, source.media_type, source.sha256, source.size
-    )
+    _check_kept(job, job.upload, SOURCE)
+    source, box = job.source, await upload_of(service.runtime, job).open()
+    what = Artifact(SOURCE, source.media_type, source.sha256, source.size)
+    return await _serve(service, job, actor, what, box, layout.source(source.sha256))
 
 
 @router.get("/{name}", **_BYTES)
 async def get_latest_artifact(
-    service: Service, job: OwnJob, name: ArtifactName
+    service: Service, job: OwnJob, actor: Actor, name: ArtifactName
 ) -> StreamingResponse:
-    job = await _with_revision(service, job, 1)
-    if not job.revisions:
+    _check_kept(job, job.upload, name)
+    job = job if job.latest else await _with_revision(service, job, len(job.revisions) + 1)
+    if not job.latest:
         raise HTTPException(409, f"The job has no result. Its state is {job.state}.")
-    return await _serve_artifact(service, job, job.revisions[-1], name)
+    return await _serve_artifact(service, job, actor, job.latest, name)
 
 
 @router.get("/revisions/{number}/{name}", **_BYTES)
 async def get_artifact(
-    service: Service, job: OwnJob, number: Annotated[int, Path(ge=1)], name: ArtifactName
+    service: Service,
+    job: OwnJob,
+    actor: Actor,
+    number: Annotated[int, Path(ge=1)],
+    name: ArtifactName,
 ) -> StreamingResponse:
     """The bytes at this path never change."""
     job = await _with_revision(service, job, number)
     if number > len(job.revisions):
         raise HTTPException(404, "There is no such revision.")
-    return await _serve_artifact(service, job, job.revisions[number - 1], name)
+    return await _serve_artifact(service, job, actor, job.revisions[number - 1], name)
+
+
+def _check_kept(job: Job, upload: int, name: str) -> None:
+    if not job.keeps(upload, name):
+        raise HTTPException(410, "It has been deleted.")
 
 
 async def _with_revision(service: Context, job: Job, number: int) -> Job:
@@ -94,22 +108,24 @@ async def _with_revision(service: Context, job: Job, number: int) -> Job:
 
 
 async def _serve_artifact(
-    service: Context, job: Job, revision: Revision, name: str
+    service: Context, job: Job, actor: str, revision: Revision, name: str
 ) -> StreamingResponse:
-    found = next(artifact for artifact in revision.artifacts if artifact.name == name)
-    place = layout.artifact(revision.epoch, name)
-    return await _serve(
-        service, job, revision.upload, place, found.media_type, found.sha256, found.size
-    )
+    _check_kept(job, revision.upload, name)
+    if (found := revision.artifact(name)) is None:
+        raise HTTPException(404, "This revision has no such artifact.")
+    place = await open_artifact(service.runtime, job, revision, name)
+    return await _serve(service, job, actor, found, *place)
 
 
 async def _serve(
-    service: Context, job: Job, upload: int, place: str, media_type: str, sha256: str, size: int
+    service: Context, job: Job, actor: str, what: Artifact, box: Box, place: str
 ) -> StreamingResponse:
-    box = await service.runtime.vault.open_box(layout.box(*job.key, upload))
     chunks = box.read(place)
     # Read before the headers go out, so that a fault in the store can still be a proper error.
     first = await anext(chunks, b"")
+    await service.audit(
+        job.merchant, actor, Noted("downloaded", what.name, what.sha256), job.job_id
+    )
 
     async def body() -> AsyncIterator[bytes]:
         async with aclosing(chunks):
@@ -118,9 +134,9 @@ async def _serve(
                 yield chunk
 
     headers = {
-        "Content-Length": str(size),
-        "ETag": f'"{sha256}"',
+        "Content-Length": str(what.size),
+        "ETag": f'"{what.sha256}"',
         "Cache-Control": "no-store",
         "X-Content-Type-Options": "nosniff",
     }
-    return StreamingResponse(body(), headers=headers, media_type=media_type)
+    return StreamingResponse(body(), headers=headers, media_type=what.media_type)

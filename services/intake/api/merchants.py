@@ -1,20 +1,31 @@
 """Merchants, for operators."""
 
+import asyncio
+import hashlib
 import re
 from dataclasses import asdict
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, Depends, HTTPException
+from fastapi import APIRouter, Depends, HTTPException, Request
 
 from pageline.api.operations import AddedMerchant, MerchantSettings
 from pageline.documents.recipes import choose_recipe
-from pageline.jobs.identifiers import MERCHANT, check_identifier
+from pageline.documents.reports.brand import MAX_BRAND_BYTES
+from pageline.documents.reports.records import check_schema
+from pageline.errors import JobError, Reason, RejectError
+from pageline.jobs.facts import Noted
+from pageline.jobs.identifiers import MERCHANT, OPAQUE_ID, PERIOD, check_identifier
 from pageline.merchants.model import Merchant
 from pageline.merchants.tokens import merchant_token, new_token
-from pageline.services.intake.api.context import Service, operator_only
+from pageline.services.intake.api.bodies import FILE_BODY, whole_body
+from pageline.services.intake.api.context import Actor, Context, Service, operator_only
+from pageline.storage import layout
+from pageline.workers import steps
+from pageline.workers.documents import lane_pool
 
 MAX_PATTERNS = 32
+MAX_SCHEMA_BYTES = 100_000
 MAX_PATTERN_LENGTH = 1000
 
 router = APIRouter(
@@ -22,14 +33,25 @@ router = APIRouter(
 )
 
 
+async def named_merchant(service: Service, name: str) -> Merchant:
+    await service.runtime.config.follower.catch_up()
+    if merchant := await service.runtime.config.merchant(name):
+        return merchant
+    raise HTTPException(404, "There is no such merchant.")
+
+
+Named = Annotated[Merchant, Depends(named_merchant)]
+
+
 @router.post("", status_code=201)
-async def add_merchant(service: Service, settings: MerchantSettings) -> AddedMerchant:
+async def add_merchant(service: Service, actor: Actor, settings: MerchantSettings) -> AddedMerchant:
     """The token is shown here once. Only its hash is kept."""
-    merchant = _checked(asdict(settings))
+    merchant = await _checked(asdict(settings) | {"brand": None})
     config = service.runtime.config
     if await config.merchant(merchant.name):
         raise HTTPException(409, "A merchant of that name exists.")
     secret = new_token()
+    await service.audit(merchant.name, actor, Noted("merchant_added"))
     await config.write(merchant_token(secret, merchant.name), merchant)
     return AddedMerchant(merchant.name, secret)
 
@@ -42,17 +64,48 @@ async def list_merchants(service: Service) -> list[MerchantSettings]:
 
 
 @router.patch("/{name}")
-async def change_merchant(service: Service, name: str, changes: dict[str, Any]) -> MerchantSettings:
+async def change_merchant(
+    service: Service, actor: Actor, before: Named, changes: dict[str, Any]
+) -> MerchantSettings:
     """Change the settings that the body names. Jobs under way keep their recipe."""
-    config = service.runtime.config
-    await config.follower.catch_up()
-    if (before := await config.merchant(name)) is None:
-        raise HTTPException(404, "There is no such merchant.")
     settings = asdict(_settings(before))
-    if not changes.keys() <= (changeable := settings.keys() - {"name"}):
+    if not changes.keys() <= (changeable := settings.keys() - {"name", "brand"}):
         raise HTTPException(400, f"The settings are {', '.join(sorted(changeable))}.")
-    merchant = _checked(settings | changes)
-    await config.write(merchant)
+    merchant = await _checked(msgspec.structs.asdict(before) | changes)
+    await service.audit(merchant.name, actor, Noted("settings_changed", ",".join(sorted(changes))))
+    await service.runtime.config.write(merchant)
+    return _settings(merchant)
+
+
+@router.put("/{name}/brand", openapi_extra=FILE_BODY)
+async def set_brand(
+    service: Service, actor: Actor, name: str, _: Named, request: Request
+) -> MerchantSettings:
+    """Take a bundle from `pageline brand set`. Jobs under way keep the version they began with."""
+    bundle, runtime = await whole_body(request, MAX_BRAND_BYTES), service.runtime
+    # In a child, because this runs the merchant's templates.
+    once = runtime.settings.model_copy(update={"reserved_workers": 0, "worker_timeout_seconds": 60})
+    try:
+        async with lane_pool(once, runtime.scratch, 1, None) as pool:
+            await pool.call(steps.check_brand, bundle)
+    except JobError as error:
+        raise RejectError(Reason.INVALID_BRAND, error.detail or error.reason) from None
+    sha256 = hashlib.sha256(bundle).hexdigest()
+    version = runtime.vault.derive_id("brand", name, sha256)[:16]
+    await (await runtime.vault.create_box(layout.brand(name, version))).put(layout.BUNDLE, bundle)
+    await service.audit(name, actor, Noted("brand_set", version, sha256))
+    return await _with_brand(service, name, version)
+
+
+@router.delete("/{name}/brand")
+async def clear_brand(service: Service, actor: Actor, merchant: Named) -> MerchantSettings:
+    await service.audit(merchant.name, actor, Noted("brand_cleared"))
+    return await _with_brand(service, merchant.name, None)
+
+
+async def _with_brand(service: Context, name: str, version: str | None) -> MerchantSettings:
+    merchant = msgspec.structs.replace(await named_merchant(service, name), brand=version)
+    await service.runtime.config.write(merchant)
     return _settings(merchant)
 
 
@@ -60,7 +113,7 @@ def _settings(merchant: Merchant) -> MerchantSettings:
     return msgspec.convert(merchant, MerchantSettings, from_attributes=True)
 
 
-def _checked(settings: dict[str, Any]) -> Merchant:
+async def _checked(settings: dict[str, Any]) -> Merchant:
     try:
         merchant = msgspec.convert(settings, Merchant)
         check_identifier("name", merchant.name, MERCHANT)
@@ -73,8 +126,24 @@ def _checked(settings: dict[str, Any]) -> Merchant:
         for pattern in patterns:
             pattern.encode()
             re.compile(pattern)
+        await _check_referral_rules(merchant)
     except (re.error, OverflowError, RecursionError) as error:
         raise HTTPException(400, f"A required pattern is no regular expression: {error}.") from None
     except (ValueError, msgspec.ValidationError) as error:
         raise HTTPException(400, str(error)) from None
     return merchant
+
+
+async def _check_referral_rules(merchant: Merchant) -> None:
+    forms = {"referral_prefix": OPAQUE_ID, "first_period": PERIOD, "last_period": PERIOD}
+    for name, form in forms.items():
+        if (value := getattr(merchant, name)) is not None:
+            check_identifier(name, value, form)
+    if (merchant.first_period or "") > (merchant.last_period or "9999"):
+        raise ValueError("first_period is after last_period.")
+    if merchant.retention_days is not None and not 0 < merchant.retention_days <= 100_000:
+        raise ValueError("retention_days is above 0 and at most 100000, or null to keep for ever.")
+    if merchant.record_schema is not None:
+        if len(merchant.record_schema.encode()) > MAX_SCHEMA_BYTES:
+            raise ValueError(f"A record schema has at most {MAX_SCHEMA_BYTES} bytes.")
+        await asyncio.to_thread(check_schema, merchant.record_schema)

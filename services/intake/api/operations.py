@@ -1,12 +1,12 @@
 """The operators' routes. The command line uses nothing else."""
 
-from collections.abc import AsyncIterator
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Depends, HTTPException, Query
+from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from fastapi.responses import StreamingResponse
 
+from pageline.api.batches import BatchStatus
 from pageline.api.operations import (
     DeadLetterEntry,
     Decision,
@@ -20,10 +20,14 @@ from pageline.api.operations import (
     StageTiming,
     TimelineStep,
 )
-from pageline.errors import OutageError
+from pageline.batches.model import Batch
+from pageline.jobs.facts import Noted
 from pageline.jobs.model import Stage, now
+from pageline.jobs.scratch import ScratchReport
 from pageline.merchants.model import Control, Mode
-from pageline.services.intake.api.context import Service, operator_only
+from pageline.services.intake.api.batches import batch_proof, batch_status
+from pageline.services.intake.api.context import Actor, Service, operator_only
+from pageline.services.intake.api.lines import STREAMED, as_lines
 from pageline.services.intake.api.status import job_status
 from pageline.services.intake.operations import decisions, search
 from pageline.services.intake.operations.overview import overview
@@ -32,11 +36,6 @@ from pageline.services.intake.operations.verify import Verification
 from pageline.stream.topics import merchant_partition
 
 MAX_PAGE = 500
-_LINES = "application/x-ndjson"
-_STREAMED: dict[str, Any] = {
-    "response_class": StreamingResponse,
-    "responses": {200: {"content": {_LINES: {}}}},
-}
 
 Wanted = Annotated[JobFilter, Depends()]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
@@ -79,11 +78,49 @@ async def list_refused_events(
 
 
 @router.post("/decisions")
-async def decide(service: Service, request: DecisionRequest) -> list[Decision]:
+async def decide(service: Service, actor: Actor, request: DecisionRequest) -> list[Decision]:
     """Redrive, retry, approve, reprocess or dismiss. Repeating a request does nothing more."""
     if len(request.jobs) > MAX_PAGE:
         raise HTTPException(400, f"Name at most {MAX_PAGE} jobs at a time.")
-    return await decisions.decide(service.runtime, service.jobs, request)
+    return await decisions.decide(service.runtime, service.jobs, request, actor)
+
+
+@router.get("/batches")
+async def list_batches(
+    service: Service, merchant: str | None = None, limit: Limit = 50
+) -> list[BatchStatus]:
+    """The open ones first, then the newest."""
+    await service.batches.followers[0].catch_up()
+    batches = [one for one in service.batches.known.values() if merchant in (None, one.merchant)]
+    batches.sort(key=lambda one: (one.state == "open", one.sealed_at), reverse=True)
+    return [await batch_status(service, batch) for batch in batches[:limit]]
+
+
+async def _any_batch(service: Service, merchant: str, batch_id: str) -> Batch:
+    await service.batches.followers[0].catch_up()
+    if batch := service.batches.known.get((merchant, batch_id)):
+        return batch
+    raise HTTPException(404, "There is no such batch.")
+
+
+@router.get("/batches/{merchant}/{batch_id}")
+async def show_batch(service: Service, batch: Annotated[Batch, Depends(_any_batch)]) -> BatchStatus:
+    return await batch_status(service, batch)
+
+
+@router.get("/batches/{merchant}/{batch_id}/proof")
+async def show_proof(service: Service, batch: Annotated[Batch, Depends(_any_batch)]) -> Response:
+    return await batch_proof(service, batch)
+
+
+@router.delete("/scratch/{holder}", status_code=204)
+async def write_off_scratch(service: Service, actor: Actor, holder: str) -> None:
+    """State that a working folder no longer exists, so that it keeps no batch open."""
+    await service.batches.followers[1].catch_up()
+    if (report := service.batches.scratch.get(holder)) is None:
+        raise HTTPException(404, "No working folder of that name has files reported.")
+    await service.audit(None, actor, Noted("scratch_written_off", holder))
+    await service.runtime.sender.send([ScratchReport(holder, report.service, now())])
 
 
 @router.get("/stages")
@@ -94,19 +131,20 @@ async def show_stages(service: Service) -> Overview:
 
 
 @router.put("/modes/{target}")
-async def set_mode(service: Service, target: str, change: ModeChange) -> Overview:
+async def set_mode(service: Service, actor: Actor, target: str, change: ModeChange) -> Overview:
     """Pause, drain or resume a stage, by its name, or a partition, by its number."""
     targets = [*Stage, *map(str, range(service.runtime.settings.partitions))]
     if target not in targets:
         raise HTTPException(404, f"The stages and partitions are {', '.join(targets)}.")
     if target == Stage.INTAKE and change.mode is Mode.DRAINING:
         raise HTTPException(400, "Only upstream can stop feeding intake. Pause it instead.")
+    await service.audit(None, actor, Noted("mode_set", f"{target}:{change.mode}"))
     await service.runtime.config.write(Control(target, change.mode, now()))
     return overview(service.runtime, service.jobs.index, service.backlog, service.gate)
 
 
-@router.post("/replay", **_STREAMED)
-async def replay(service: Service, request: ReplayRequest) -> StreamingResponse:
+@router.post("/replay", **STREAMED)
+async def replay(service: Service, actor: Actor, request: ReplayRequest) -> StreamingResponse:
     """Lines of progress. Closing the connection stops the replay, and is safe."""
     if request.topic not in REPLAYABLE:
         raise HTTPException(
@@ -117,30 +155,18 @@ async def replay(service: Service, request: ReplayRequest) -> StreamingResponse:
     if not request.rate >= 0.1:
         raise HTTPException(400, "The rate is at least 0.1 records a second.")
     await service.jobs.catch_up()
-    replay = Replay(service.runtime, service.jobs.index, service.admissions, request)
+    replay = Replay(service.runtime, service.jobs.index, request)
     if not (plan := await replay.plan()):
         raise HTTPException(400, "The topic has no such partition.")
-    return _as_lines(replay.run(plan))
+    if not request.dry_run:
+        records = sum(one.end - one.start for one in plan)
+        await service.audit(None, actor, Noted("replay", request.topic, count=records))
+    return as_lines(replay.run(plan))
 
 
-@router.post("/verify", **_STREAMED)
+@router.post("/verify", **STREAMED)
 async def verify(service: Service, merchant: str | None = None) -> StreamingResponse:
     """Lines of progress, with every mismatch."""
     if merchant is not None and not await service.runtime.config.merchant(merchant):
         raise HTTPException(404, "There is no such merchant.")
-    return _as_lines(Verification(service.runtime, service.jobs, merchant).run())
-
-
-def _as_lines(items: AsyncIterator[object]) -> StreamingResponse:
-    """One JSON object a line. The last is a string: "end", or why the work stopped short."""
-
-    async def lines() -> AsyncIterator[bytes]:
-        try:
-            async for item in items:
-                yield msgspec.json.encode(item) + b"\n"
-        except OutageError as error:
-            yield msgspec.json.encode(str(error)) + b"\n"
-        else:
-            yield b'"end"\n'
-
-    return StreamingResponse(lines(), media_type=_LINES)
+    return as_lines(Verification(service.runtime, service.jobs, merchant).run())

@@ -1,89 +1,121 @@
 """The way in over HTTP."""
 
 import secrets
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
-from python_multipart.exceptions import FormParserError
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
 
 from pageline.api.jobs import Submission
 from pageline.errors import Reason, RejectError
 from pageline.jobs.events import Outcome
 from pageline.jobs.identifiers import OPAQUE_ID, SHA256, check_identifier
-from pageline.jobs.model import Lane
+from pageline.jobs.model import Lane, Referral
 from pageline.observe import metrics
-from pageline.services.intake.admission import Offer, check_metadata, check_size, receive
-from pageline.services.intake.api.context import Context, Service, Submitter
+from pageline.services.intake.admission import takes_upload
+from pageline.services.intake.api.bodies import FILE_BODY, file_chunks
+from pageline.services.intake.api.context import Actor, Context, Service, Submitter
 from pageline.services.intake.api.status import job_status
-from pageline.storage.store import CHUNK_BYTES, disk_faults_as_outages
+from pageline.services.intake.claims import Claims
+from pageline.services.intake.receiving import Offer, check_metadata, check_referral, receive
 
-_MULTIPART_FRAMING_BYTES = 64 * 1024
-_FILE = {"type": "string", "format": "binary"}
-_BODY = {
-    "required": True,
-    "content": {
-        "application/octet-stream": {"schema": _FILE},
-        "multipart/form-data": {
-            "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
-        },
-    },
-}
+_SHA256 = Query(description="Refuse a file with another digest.")
 
 router = APIRouter(tags=["jobs"])
 
 
-@router.post("/v1/jobs", status_code=202, openapi_extra={"requestBody": _BODY})
-async def submit_job(
-    service: Service,
+async def _offer(
     merchant: Submitter,
-    request: Request,
-    response: Response,
+    actor: Actor,
     lane: Lane = Lane.INTERACTIVE,
-    sha256: Annotated[str | None, Query(description="Refuse a file with another digest.")] = None,
-    idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
     x_correlation_id: Annotated[str | None, Header()] = None,
     pageline_metadata: Annotated[str, Header(description="A JSON object of strings.")] = "{}",
-) -> Submission:
-    """Take in one document. The answer comes once it is durable. A repeat gets the first job."""
+) -> Offer:
     offered_by = secrets.token_hex(16)
     correlation_id = x_correlation_id or offered_by
     check_identifier("X-Correlation-ID", correlation_id, OPAQUE_ID)
+    return Offer(merchant, lane, correlation_id, offered_by, actor, _metadata(pageline_metadata))
+
+
+_Offer = Annotated[Offer, Depends(_offer)]
+
+
+@router.post("/v1/jobs", status_code=202, openapi_extra=FILE_BODY)
+async def submit_job(
+    service: Service,
+    offer: _Offer,
+    request: Request,
+    response: Response,
+    sha256: Annotated[str | None, _SHA256] = None,
+    idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
+) -> Submission:
+    """Take in one document. The answer comes once it is durable. A repeat gets the first job."""
+    return await _take_in(service, offer, request, response, sha256, idempotency_key)
+
+
+@router.post("/v1/referrals", status_code=202, openapi_extra=FILE_BODY)
+async def submit_referral(
+    service: Service,
+    offer: _Offer,
+    request: Request,
+    response: Response,
+    referral_id: str,
+    period: Annotated[str, Query(description="YYYY-MM")],
+    sha256: Annotated[str, _SHA256],
+    correction: Annotated[bool, Query(description="Replace one that is archived.")] = False,
+    batch_id: Annotated[str | None, Query(description="Count a refusal in this batch.")] = None,
+) -> Submission:
+    """Take in one referral: a PDF, an image or a JSON record. A repeat gets the first job."""
+    referral = check_referral(Referral(referral_id, period))
+    offer = replace(offer, referral=referral, correction=correction)
+    try:
+        return await _take_in(service, offer, request, response, sha256)
+    except RejectError as error:
+        if batch_id and SHA256.fullmatch(sha256):
+            job_id = service.admissions.job_id(offer.merchant.name, sha256, referral)
+            await service.batches.refuse(
+                offer.merchant.name, batch_id, job_id, sha256, error.reason
+            )
+        raise
+
+
+async def _take_in(
+    service: Context,
+    offer: Offer,
+    request: Request,
+    response: Response,
+    sha256: str | None,
+    idempotency_key: str | None = None,
+) -> Submission:
     if sha256 is not None:
         check_identifier("sha256", sha256, SHA256)
-    offer = Offer(merchant, lane, correlation_id, offered_by, _metadata(pageline_metadata))
-    limit = service.runtime.settings.max_upload_bytes
-    if sha256:
         await _pass_gate(service, offer, sha256.lower())
-    async with _file_chunks(request, limit) as chunks, receive(chunks, limit, sha256) as received:
-        if not sha256:
-            await _pass_gate(service, offer, received.source.sha256)
+    limit = offer.size_limit(service.runtime.settings)
+    async with file_chunks(request, limit) as chunks, receive(chunks, limit, sha256, offer) as got:
+        if sha256 is None:
+            await _pass_gate(service, offer, got.source.sha256)
         if idempotency_key:
-            await _claim(service, merchant.name, idempotency_key, received.source.sha256)
-        admission = await service.admissions.admit(offer, received)
-    status = job_status(service.jobs.latest(admission))
-    response.headers["Location"] = f"/v1/jobs/{status.job_id}"
-    duplicate = admission.offered_by != offered_by
+            await _claim(service, offer.merchant.name, idempotency_key, got.source.sha256)
+        job, duplicate = await service.admissions.admit(offer, got)
+    response.headers["Location"] = f"/v1/jobs/{job.job_id}"
     metrics.SUBMISSIONS.labels("http", Outcome.DUPLICATE if duplicate else Outcome.ACCEPTED).inc()
-    return Submission(**vars(status), duplicate=duplicate)
+    return Submission(**vars(job_status(job)), duplicate=duplicate)
 
 
 async def _pass_gate(service: Context, offer: Offer, sha256: str) -> None:
     merchant = offer.merchant.name
     if service.gate.puts_off(merchant, offer.lane):
-        job_id = service.admissions.job_id(merchant, sha256)
-        if not await service.jobs.find(merchant, job_id):
+        job_id = service.admissions.job_id(merchant, sha256, offer.referral)
+        job = await service.jobs.find(merchant, job_id)
+        if job is None or takes_upload(job, offer, sha256):
             raise service.gate.refusal(job_id)
 
 
 async def _claim(service: Context, merchant: str, key: str, sha256: str) -> None:
     claim_id = service.runtime.vault.derive_id("idempotency", merchant, key)
     job_id = service.admissions.job_id(merchant, sha256).encode()
-    if await service.admissions.claim(merchant, claim_id, job_id) != job_id:
+    if await Claims(service.runtime).claim(merchant, claim_id, job_id) != job_id:
         raise RejectError(Reason.CONFLICT, "This Idempotency-Key was used for another file.")
 
 
@@ -95,44 +127,3 @@ def _metadata(header: str) -> dict[str, str]:
         raise RejectError(Reason.INVALID_METADATA, detail) from None
     check_metadata(metadata)
     return metadata
-
-
-@asynccontextmanager
-async def _file_chunks(request: Request, limit: int) -> AsyncIterator[AsyncIterator[bytes]]:
-    """The body, or the one file of a multipart body."""
-    declared = int(request.headers.get("content-length", 0))
-    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        check_size(declared, limit)
-        yield request.stream()
-        return
-    check_size(declared - _MULTIPART_FRAMING_BYTES, limit)
-    parser = MultiPartParser(request.headers, _counted(request, limit), max_files=1, max_fields=16)
-    one_file = HTTPException(400, "A multipart body must be well formed and hold exactly one file.")
-    try:
-        with disk_faults_as_outages():
-            form = await parser.parse()
-    except (MultiPartException, FormParserError):
-        raise one_file from None
-    try:
-        file = next((part for _, part in form.multi_items() if isinstance(part, UploadFile)), None)
-        if file is None:
-            raise one_file
-        if form.keys() & {"lane", "sha256", "metadata"}:
-            detail = "Give lane and sha256 in the query, and metadata in Pageline-Metadata."
-            raise HTTPException(400, detail)
-        yield _chunks(file)
-    finally:
-        await form.close()
-
-
-async def _counted(request: Request, limit: int) -> AsyncGenerator[bytes, None]:
-    size = 0
-    async for chunk in request.stream():
-        size += len(chunk)
-        check_size(size - _MULTIPART_FRAMING_BYTES, limit)
-        yield chunk
-
-
-async def _chunks(file: UploadFile) -> AsyncIterator[bytes]:
-    while chunk := await file.read(CHUNK_BYTES):
-        yield chunk

@@ -5,7 +5,7 @@ from pageline.documents.model import Recipe
 from pageline.documents.recipes import RECIPE_ENGINES, choose_recipe
 from pageline.errors import Reason
 from pageline.jobs.facts import Dismissed, Fact, Reopened
-from pageline.jobs.model import Action, Job, State, now
+from pageline.jobs.model import SOURCE, Action, Job, State, now
 from pageline.merchants.model import Merchant
 from pageline.runtime import Runtime
 from pageline.services.intake.read_model import ReadModel
@@ -13,7 +13,9 @@ from pageline.services.intake.read_model import ReadModel
 _APPROVABLE = (Reason.UNREADABLE, Reason.LOW_CONFIDENCE, Reason.PATTERN_MISSING)
 
 
-async def decide(runtime: Runtime, jobs: ReadModel, request: DecisionRequest) -> list[Decision]:
+async def decide(
+    runtime: Runtime, jobs: ReadModel, request: DecisionRequest, actor: str
+) -> list[Decision]:
     await jobs.catch_up()
     await runtime.config.follower.catch_up()
     decisions, facts = [], []
@@ -22,10 +24,11 @@ async def decide(runtime: Runtime, jobs: ReadModel, request: DecisionRequest) ->
         skipped = _objection(job, target, request, runtime.settings.max_redrives)
         if job and not skipped:
             try:
-                recipe = _recipe(await runtime.config.merchant(job.merchant), request.recipe)
+                merchant = await runtime.config.merchant(job.merchant)
+                recipe, brand = _recipe(merchant, request.recipe), merchant.brand if merchant else None
                 dismissed = request.action is Action.DISMISS
-                body = Dismissed() if dismissed else Reopened(request.action, recipe)
-                facts.append(Fact(*job.key, job.epoch, now(), body))
+                body = Dismissed() if dismissed else Reopened(request.action, recipe, brand)
+                facts.append(Fact(*job.key, job.epoch, now(), body, actor=actor))
             except ValueError as error:
                 skipped = str(error)
         decisions.append(Decision(**vars(target), skipped=skipped))
@@ -44,6 +47,8 @@ def _objection(
         return "it has been run again since"
     if not job.state.ended:
         return "it is still under way"
+    if not job.keeps(job.upload, SOURCE):
+        return "its source has been deleted"
     if request.action is Action.REPROCESS:
         return None if job.state is State.READY else "it is not ready: redrive it"
     if job.failure is None:

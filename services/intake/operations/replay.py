@@ -8,12 +8,12 @@ from aiokafka import AIOKafkaConsumer
 
 from pageline.api.operations import ReplayProgress, ReplayRequest
 from pageline.jobs.events import IntakeEvent
-from pageline.jobs.facts import Accepted, Answered, Fact
+from pageline.jobs.facts import NOT_REPLAYED, Accepted, BatchSealed, BatchSettled, Fact
 from pageline.jobs.identifiers import MERCHANT
 from pageline.jobs.model import WORK_STAGES, Lane
 from pageline.jobs.tasks import Task
 from pageline.runtime import Runtime
-from pageline.services.intake.admission import Admissions
+from pageline.services.intake.claims import Claims
 from pageline.services.intake.operations.search import in_utc
 from pageline.stream import topics
 from pageline.stream.cluster import Record, broker_call
@@ -37,12 +37,10 @@ _NOT_COPIED = (_EARLIER_COPY, _OTHER_MERCHANT, _UNDECODABLE)
 
 
 class Replay:
-    def __init__(
-        self, runtime: Runtime, index: JobIndex, admissions: Admissions, request: ReplayRequest
-    ) -> None:
+    def __init__(self, runtime: Runtime, index: JobIndex, request: ReplayRequest) -> None:
         self._runtime = runtime
         self._index = index
-        self._admissions = admissions
+        self._claims = Claims(runtime)
         self._request = request
 
     async def plan(self) -> list[ReplayProgress]:
@@ -112,19 +110,19 @@ class Replay:
         if isinstance(message, IntakeEvent):
             if not MERCHANT.fullmatch(message.merchant):
                 return "invalid"
-            answer = await self._admissions.answer_to(message.merchant, message.event_id)
+            answer = await self._claims.answer_to(message.merchant, message.event_id)
             return "already answered" if answer else None
         return self._why_no_work(message)
 
     def _why_no_work(self, message: Fact | Task) -> str | None:
         body = message.body if isinstance(message, Fact) else None
-        if isinstance(body, Answered):
+        if isinstance(body, (*NOT_REPLAYED, BatchSealed, BatchSettled)):
             return "already answered"
         job = self._index.get(message.merchant, message.job_id)
         if job is None:
             return None if isinstance(body, Accepted) else "unknown job"
         if isinstance(body, Accepted):
-            return "already accepted"
+            return "already accepted" if body.upload <= job.upload else None
         if isinstance(message, Task):
             work = message.stage, message.epoch, message.first_page
             if any((one.stage, one.epoch, one.first_page) == work for one in job.progress.leases):

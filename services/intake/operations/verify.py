@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Iterator
 from contextlib import closing
 
 from aiokafka import AIOKafkaConsumer
@@ -10,11 +10,13 @@ from aiokafka import AIOKafkaConsumer
 from pageline.api.operations import Mismatch, VerifyProgress
 from pageline.errors import JobError
 from pageline.jobs.events import ReadyEvent, ready_event
-from pageline.jobs.model import Job, State
+from pageline.jobs.model import SOURCE, Job, State
 from pageline.runtime import Runtime
 from pageline.services.intake.read_model import ReadModel
+from pageline.stages.uploads import open_artifact, upload_of
 from pageline.storage import layout
 from pageline.storage.store import MissingObjectError
+from pageline.storage.vault import Box
 from pageline.stream import topics
 from pageline.stream.codec import decode, decode_all
 from pageline.stream.follower import offset_range, read_range
@@ -83,19 +85,22 @@ class Verification:
                 latest = (self._jobs.index.get(*job.key) or job for job in doubtful)
                 doubtful = [job for job in latest if any(self._check_events(job))]
         mismatches += (mismatch for job in doubtful for mismatch in self._check_events(job))
-        artifacts = sum(len(job.revisions[-1].artifacts) for job in jobs if job.revisions)
+        artifacts = sum(len(job.latest.artifacts) for job in jobs if job.latest)
         return VerifyProgress(len(jobs), artifacts, mismatches)
 
     def _check_events(self, job: Job) -> Iterator[Mismatch]:
         query = "UPDATE events SET seen = TRUE WHERE merchant = ? AND job_id = ? RETURNING record"
         rows = self._events.execute(query, job.key).fetchall()
         events = [decode(record, ReadyEvent) for (record,) in rows]
+        if job.state.deleted and not any(event.deleted for event in events):
+            yield Mismatch(*job.key, "event_missing", "it has no deletion event")
+        events = [event for event in events if not event.deleted]
         if job.state is State.READY and not job.revisions:
             yield Mismatch(*job.key, "no_revision", "it is ready and has published nothing")
         # An earlier revision's event may have been compacted away, and a later one repairs it.
         latest = len(job.revisions)
         current = [event for event in events if event.revision == latest]
-        if latest and not current:
+        if job.latest and not current:
             yield Mismatch(*job.key, "event_missing", f"revision {latest} has no ready event")
         if len(current) > 1:
             detail = f"revision {latest} has {len(current)} ready events"
@@ -115,23 +120,33 @@ class Verification:
         ]
 
     async def _check_objects(self, job: Job) -> list[Mismatch]:
-        wanted = {"the source": (job.upload, layout.SOURCE, job.source.sha256)}
-        for revision in job.revisions[-1:]:
+        faults = {}
+        if job.keeps(job.upload, SOURCE):
+            faults["the source"] = await _fault(self._open_source(job), job.source.sha256)
+        if revision := job.latest:
             for artifact in revision.artifacts:
-                place = layout.artifact(revision.epoch, artifact.name)
-                name = f"{artifact.name} of revision {revision.number}"
-                wanted[name] = revision.upload, place, artifact.sha256
-        return [
-            Mismatch(*job.key, kind, name)
-            for name, (upload, place, sha256) in wanted.items()
-            if (kind := await self._object_fault(layout.box(*job.key, upload), place, sha256))
-        ]
+                if job.keeps(revision.upload, artifact.name):
+                    place = open_artifact(self._runtime, job, revision, artifact.name)
+                    name = f"{artifact.name} of revision {revision.number}"
+                    faults[name] = await _fault(place, artifact.sha256)
+        if job.state.deleted and not job.open:
+            async for _ in self._runtime.store.list(upload_of(self._runtime, job).prefix):
+                faults["objects of a deleted job"] = "object_left"
+        if any(faults.values()):
+            await self._jobs.catch_up()
+            if (self._jobs.index.get(*job.key) or job).epoch != job.epoch:
+                return []  # It was deleted or replaced while it was being read.
+        return [Mismatch(*job.key, kind, name) for name, kind in faults.items() if kind]
 
-    async def _object_fault(self, prefix: str, place: str, sha256: str) -> str | None:
-        try:
-            box = await self._runtime.vault.open_box(prefix)
-            return None if (await box.digest(place)).sha256 == sha256 else "checksum_differs"
-        except MissingObjectError:
-            return "object_missing"
-        except JobError:
-            return "object_damaged"
+    async def _open_source(self, job: Job) -> tuple[Box, str]:
+        return await upload_of(self._runtime, job).open(), layout.source(job.source.sha256)
+
+
+async def _fault(place: Awaitable[tuple[Box, str]], sha256: str) -> str | None:
+    try:
+        box, name = await place
+        return None if (await box.digest(name)).sha256 == sha256 else "checksum_differs"
+    except MissingObjectError:
+        return "object_missing"
+    except JobError:
+        return "object_damaged"

@@ -1,0 +1,1 @@
+"""Batches of referrals, and the proof that one is complete."""

@@ -1,0 +1,1 @@
+"""Sealing a batch of referrals, following its members, and closing it."""

@@ -1,0 +1,25 @@
+"""The intent to delete, which is committed before any byte goes. Pure."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from pageline.jobs.model import REPORT, Erase, Job, Lease, Progress, Stage, State
+from pageline.services.ledger.machine import find_lease, note, swap_lease
+
+
+def delete(job: Job, state: State, at: datetime) -> Job:
+    """Withdraw or expire. The new epoch makes every task and fact of the old ones a no-op."""
+    epoch = job.epoch + 1
+    lease = Lease(Stage.CLEANUP, epoch, due_at=at, upload=job.upload, erase=Erase.EVERYTHING)
+    job = replace(job, epoch=epoch, state=state, failure=None, deleted_upload=job.upload)
+    return note(replace(job, progress=Progress(leases=(lease,))), state, at)
+
+
+def delete_source(job: Job) -> Job:
+    """For a job that has just been published. Under that policy, the publisher kept only this."""
+    lease = find_lease(job, Stage.CLEANUP)
+    if lease is None or [one.name for one in job.revisions[-1].artifacts] != [REPORT]:
+        return job
+    job = swap_lease(job, lease, replace(lease, erase=Erase.SOURCE))
+    return replace(job, sourceless_upload=job.upload)
