@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from msgspec.structs import replace
 
 from pageline.audit.model import AuditRecord
 from pageline.batches.model import Batch
@@ -20,7 +21,7 @@ from pageline.jobs.facts import (
     Stored,
     Validated,
 )
-from pageline.jobs.model import Action, Artifact, Job, Lane, Source, Stage
+from pageline.jobs.model import Action, Artifact, Job, Lane, Referral, Source, Stage
 from pageline.jobs.tasks import Task
 from pageline.services.ledger.book import Book
 from pageline.services.ledger.policy import Policy
@@ -67,11 +68,17 @@ class Simulation:
         batches = (one for one in reversed(self.events) if isinstance(one, Batch))
         return next((one for one in batches if (one.merchant, one.batch_id) == key), None)
 
-    def accepted(self, pages=1, merchant="acme", lane=Lane.BATCH):
-        """`pages` is a count of scanned pages, or a list with True for each scanned page."""
+    def accepted(self, pages=1, merchant="acme", lane=Lane.BATCH, record=None):
+        """`pages` is a count of scanned pages, or a list with True for each scanned page.
+
+        `record` is the checksum of a JSON referral.
+        """
         job_id = f"{len(self.pages):032x}"
         self.pages[job_id] = [True] * pages if isinstance(pages, int) else pages
         body = Accepted(1, lane, Source("0" * 64, 1, "image/png"), Recipe("r", ("eng",)), "c")
+        if record:
+            source = Source(record, 1, "application/json")
+            body = replace(body, source=source, referral=Referral(job_id, "2030-01"))
         return Fact(merchant, job_id, 0, self.now, body)
 
     def accept(self, *arguments, **options):

@@ -1,7 +1,7 @@
-from datetime import datetime
-from typing import Literal, Self
 from collections import Counter
 from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal, Self
 
 from msgspec import Struct
 

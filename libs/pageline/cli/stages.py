@@ -119,7 +119,7 @@ def _show(overview: Overview, as_json: bool) -> None:
     print_table(("STAGE", "MODE", "TASKS", "ALERT"), rows)
     click.echo()
     print_table(
-        ("PARTITION", "MODE", "TASKS", "JOBS", "OLDEST S", "BUSIEST MERCHANT"),
+        ("PARTITION", "MODE", "TASKS", "JOBS", "PAGES", "OLDEST S", "BUSIEST MERCHANT"),
         [tuple(vars(one).values()) for one in overview.partitions],
     )
     for one in overview.stages:

@@ -29,9 +29,42 @@ class Client(Transport):
         metadata: Mapping[str, str] | None = None,
     ) -> Submission:
         """Returns once the document is durable. A refusal is an ApiError with its `reason`."""
+        headers = {"Idempotency-Key": idempotency_key}
+        return self._upload(
+            "/v1/jobs", document, {"lane": str(lane)}, headers, correlation_id, metadata
+        )
+
+    def submit_referral(
+        self,
+        document: Path | str | bytes,
+        referral_id: str,
+        period: str,
+        *,
+        lane: Lane | str = Lane.BATCH,
+        sha256: str | None = None,
+        correction: bool = False,
+        batch_id: str | None = None,
+        correlation_id: str | None = None,
+        metadata: Mapping[str, str] | None = None,
+    ) -> Submission:
+        """A PDF, an image or a JSON record. With `correction`, it replaces an archived one."""
+        params = {"referral_id": referral_id, "period": period, "lane": str(lane)}
+        optional = {"sha256": sha256, "batch_id": batch_id, "correction": "true" * correction}
+        params |= {name: value for name, value in optional.items() if value}
+        return self._upload("/v1/referrals", document, params, {}, correlation_id, metadata)
+
+    def _upload(
+        self,
+        path: str,
+        document: Path | str | bytes,
+        params: dict[str, str],
+        headers: Mapping[str, str | None],
+        correlation_id: str | None,
+        metadata: Mapping[str, str] | None,
+    ) -> Submission:
         headers = {
+            **headers,
             "Content-Type": "application/octet-stream",
-            "Idempotency-Key": idempotency_key,
             "X-Correlation-ID": correlation_id,
             "Pageline-Metadata": json.dumps(dict(metadata)) if metadata else None,
         }
@@ -43,11 +76,11 @@ class Client(Transport):
                 if isinstance(document, bytes)
                 else Path(document).open("rb") as file
             ):
-                sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-                file.seek(0)
-                params = {"lane": str(lane), "sha256": sha256}
+                if "sha256" not in params:
+                    params["sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
+                    file.seek(0)
                 return self._json(
-                    Submission, "POST", "/v1/jobs", params=params, headers=given, content=file
+                    Submission, "POST", path, params=params, headers=given, content=file
                 )
 
         return self._patiently(upload)

@@ -56,7 +56,9 @@ def _empty(folder: Path) -> None:
 def file_statuses(folder: Path) -> list[os.stat_result]:
     """Of the files below a folder that is in use."""
     statuses = []
-    for parent, _, names in os.walk(folder):
+    for parent, folders, names in os.walk(folder):
+        # WeasyPrint keeps a brand's fonts there for a worker's life. They are no document's.
+        folders[:] = [name for name in folders if not name.startswith("weasyprint-")]
         for name in names:
             with suppress(OSError):
                 statuses.append(Path(parent, name).lstat())

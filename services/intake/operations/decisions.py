@@ -25,7 +25,10 @@ async def decide(
         if job and not skipped:
             try:
                 merchant = await runtime.config.merchant(job.merchant)
-                recipe, brand = _recipe(merchant, request.recipe), merchant.brand if merchant else None
+                recipe, brand = (
+                    _recipe(merchant, request.recipe),
+                    merchant.brand if merchant else None,
+                )
                 dismissed = request.action is Action.DISMISS
                 body = Dismissed() if dismissed else Reopened(request.action, recipe, brand)
                 facts.append(Fact(*job.key, job.epoch, now(), body, actor=actor))
