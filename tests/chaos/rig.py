@@ -19,13 +19,13 @@ from pageline.local.stack import service_child
 from pageline.local.supervisor import Child, Supervisor
 from pageline.merchants.seed import seed_demo
 from pageline.merchants.tokens import new_token
-from pageline.services import SERVICES
+from pageline.services import OPTIONAL_SERVICES, SERVICES
 from pageline.settings import Settings
 from tests.chaos.traps import Traps
 from tests.s3_server import S3Server
 from tests.stack import PAGELINE
 
-PIPELINE = tuple(service for service in SERVICES if service != "monitor")
+PIPELINE = tuple(service for service in SERVICES if service not in OPTIONAL_SERVICES)
 MERCHANTS = ("alder", "birch", "cedar", "hazel")
 PARTITIONS = 2
 SESSION_SECONDS = 4
