@@ -8,7 +8,8 @@ import click
 from pageline.errors import ApiError, SetupError
 
 _OWN_MODULE = (
-    "up serve submit status convert merchant brand jobs dlq review reprocess replay verify top"
+    "up serve submit status convert batch audit hold merchant brand "
+    "jobs dlq review reprocess replay verify top"
 )
 COMMANDS = {name: name for name in _OWN_MODULE.split()} | dict.fromkeys(
     ("stages", "pause", "resume", "drain"), "stages"

@@ -4,21 +4,24 @@ import hashlib
 import json
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import quote
 
+import msgspec
+
+from pageline.api.batches import BatchRequest, Member, SealedBatch
 from pageline.api.jobs import ArtifactLink, JobStatus, Submission
-from pageline.client.transport import Transport
+from pageline.client.evidence import Evidence
 from pageline.errors import ApiError, Reason
 from pageline.jobs.model import Lane
 
 _LONG_POLL_SECONDS = 30
 
 
-class Client(Transport):
+class Client(Evidence):
     def submit(
         self,
         document: Path | str | bytes,
@@ -52,6 +55,13 @@ class Client(Transport):
         optional = {"sha256": sha256, "batch_id": batch_id, "correction": "true" * correction}
         params |= {name: value for name, value in optional.items() if value}
         return self._upload("/v1/referrals", document, params, {}, correlation_id, metadata)
+
+    def seal_batch(self, period: str, members: Sequence[Member]) -> SealedBatch:
+        """Then send the rows of `to_upload` with `submit_referral`, giving the batch's id."""
+        body = msgspec.to_builtins(BatchRequest(period, list(members)))
+        return self._patiently(
+            lambda: self._json(SealedBatch, "POST", self.batches_path, json=body)
+        )
 
     def _upload(
         self,
@@ -105,8 +115,7 @@ class Client(Transport):
 
     def text(self, job_id: str) -> str:
         """The latest revision's text, with a form feed between pages."""
-        path = f"{_job_path(job_id)}/text"
-        return self._patiently(lambda: self._checked(self._http.get(path))).content.decode()
+        return self._bytes(f"{_job_path(job_id)}/text").decode()
 
     def download(self, artifact: ArtifactLink, target: Path) -> None:
         """`target` appears only once it is whole and has the artifact's checksum."""

@@ -17,21 +17,23 @@ from pageline.api.operations import (
     JobDetail,
     JobFilter,
     JobPage,
+    LegalHold,
     MerchantSettings,
     Overview,
     ReplayProgress,
     ReplayRequest,
     VerifyProgress,
 )
-from pageline.client.transport import Transport
+from pageline.client.evidence import Evidence
 from pageline.jobs.model import Stage
 from pageline.merchants.model import Mode
 
 _PAGE = 500
 
 
-class Operator(Transport):
+class Operator(Evidence):
     token_variable = "PAGELINE_OPERATOR_TOKEN"
+    batches_path = "/v1/operator/batches"
 
     def add_merchant(self, merchant: MerchantSettings) -> AddedMerchant:
         return self._json(AddedMerchant, "POST", "/v1/merchants", json=asdict(merchant))
@@ -47,6 +49,17 @@ class Operator(Transport):
         """None goes back to no brand."""
         path = f"/v1/merchants/{quote(merchant, safe='')}/brand"
         return self._json(MerchantSettings, "PUT" if bundle else "DELETE", path, content=bundle)
+
+    def holds(self) -> list[LegalHold]:
+        return self._get(list[LegalHold], "/v1/operator/holds")
+
+    def set_hold(self, hold: LegalHold) -> LegalHold:
+        return self._json(LegalHold, "PUT", "/v1/operator/holds", json=asdict(hold))
+
+    def write_off_scratch(self, holder: str) -> None:
+        """State that a working folder no longer exists, so that it keeps no batch open."""
+        with self._reachable():
+            self._checked(self._http.delete(f"/v1/operator/scratch/{quote(holder, safe='')}"))
 
     def jobs(self, wanted: JobFilter, limit: int | None = None) -> Iterator[JobStatus]:
         """Newest first."""

@@ -75,9 +75,9 @@ class Transport:
         given = {name: value for name, value in params.items() if value is not None}
         return self._patiently(lambda: self._json(kind, "GET", path, params=given))
 
-    def _lines(self, kind: type[T], path: str, **options: Any) -> Iterator[T]:
-        """Post, and yield each line of the answer as it comes."""
-        with self._reachable(), self._http.stream("POST", path, **options) as response:
+    def _lines(self, kind: type[T], path: str, method: str = "POST", **options: Any) -> Iterator[T]:
+        """Yield each line of the answer as it comes."""
+        with self._reachable(), self._http.stream(method, path, **options) as response:
             for line in self._checked(response).iter_lines():
                 if line == '"end"':
                     return

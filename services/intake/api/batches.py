@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from msgspec.structs import asdict
 
 from pageline.api.batches import BatchRequest, BatchStatus, SealedBatch, Straggler
@@ -43,6 +43,19 @@ async def seal_batch(
     return SealedBatch(**vars(_status(service, batch, standings)), to_upload=to_upload)
 
 
+@router.get("")
+async def list_own_batches(
+    service: Service,
+    own: Reader,
+    merchant: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
+) -> list[BatchStatus]:
+    """The open ones first, then the newest."""
+    if merchant not in (None, own.name):
+        raise HTTPException(404, "There is no such merchant.")
+    return await newest_batches(service, own.name, limit)
+
+
 async def _own_batch(service: Service, merchant: Reader, batch_id: str) -> Batch:
     if batch := await service.batches.find(merchant.name, batch_id):
         return batch
@@ -61,6 +74,13 @@ async def get_batch(service: Service, batch: OwnBatch) -> BatchStatus:
 async def get_proof(service: Service, batch: OwnBatch) -> Response:
     """The signed closing, and every member's outcome."""
     return await batch_proof(service, batch)
+
+
+async def newest_batches(service: Context, merchant: str | None, limit: int) -> list[BatchStatus]:
+    await service.batches.followers[0].catch_up()
+    batches = [one for one in service.batches.known.values() if merchant in (None, one.merchant)]
+    batches.sort(key=lambda one: (one.state == "open", one.sealed_at), reverse=True)
+    return [await batch_status(service, batch) for batch in batches[:limit]]
 
 
 async def batch_status(service: Context, batch: Batch) -> BatchStatus:

@@ -25,7 +25,7 @@ from pageline.jobs.facts import Noted
 from pageline.jobs.model import Stage, now
 from pageline.jobs.scratch import ScratchReport
 from pageline.merchants.model import Control, Mode
-from pageline.services.intake.api.batches import batch_proof, batch_status
+from pageline.services.intake.api.batches import batch_proof, batch_status, newest_batches
 from pageline.services.intake.api.context import Actor, Service, operator_only
 from pageline.services.intake.api.lines import STREAMED, as_lines
 from pageline.services.intake.api.status import job_status
@@ -90,25 +90,23 @@ async def list_batches(
     service: Service, merchant: str | None = None, limit: Limit = 50
 ) -> list[BatchStatus]:
     """The open ones first, then the newest."""
-    await service.batches.followers[0].catch_up()
-    batches = [one for one in service.batches.known.values() if merchant in (None, one.merchant)]
-    batches.sort(key=lambda one: (one.state == "open", one.sealed_at), reverse=True)
-    return [await batch_status(service, batch) for batch in batches[:limit]]
+    return await newest_batches(service, merchant, limit)
 
 
-async def _any_batch(service: Service, merchant: str, batch_id: str) -> Batch:
+async def _any_batch(service: Service, batch_id: str) -> Batch:
     await service.batches.followers[0].catch_up()
-    if batch := service.batches.known.get((merchant, batch_id)):
-        return batch
+    for batch in service.batches.known.values():
+        if batch.batch_id == batch_id:
+            return batch
     raise HTTPException(404, "There is no such batch.")
 
 
-@router.get("/batches/{merchant}/{batch_id}")
+@router.get("/batches/{batch_id}")
 async def show_batch(service: Service, batch: Annotated[Batch, Depends(_any_batch)]) -> BatchStatus:
     return await batch_status(service, batch)
 
 
-@router.get("/batches/{merchant}/{batch_id}/proof")
+@router.get("/batches/{batch_id}/proof")
 async def show_proof(service: Service, batch: Annotated[Batch, Depends(_any_batch)]) -> Response:
     return await batch_proof(service, batch)
 
