@@ -44,14 +44,20 @@ def submit(manifest: Path, period: str, wait: bool, canary: int | None, as_json:
         raise click.UsageError("--period is a real month, as YYYY-MM.")
     with Client(on_busy=lambda _: tell_busy()) as client, progress_bar() as bar:
         sending = Sending(client, period, examine_manifest(manifest, bar), bar)
-        all_sent = (not canary or sending.try_sample(canary)) and sending.send_the_rest()
-        if wait and all_sent:
-            found = await_closing(client, sending.batch_id, bar)
-            sending.tell_outcomes()
+        sample = sending.try_sample(canary) if canary else None
+        if sample and sample.passed < sample.sampled:
+            if as_json:
+                print_json({"batch_id": None, "canary": sample})
+            raise click.ClickException("The sample failed, so no batch was sealed or sent.")
+        batch_id = sending.seal_and_send()
+        if wait and not sending.has_lost_files:
+            found = await_closing(client, batch_id, bar)
         else:
-            found = client.batch(sending.batch_id)
-    _show(found, as_json, sending.canary)
-    if not all_sent or found.rejected or found.failed:
+            found = client.batch(batch_id)
+        if found.state == "closed":
+            sending.tell_outcomes(batch_id)
+    _show(found, as_json, sample)
+    if sending.has_lost_files or found.rejected or found.failed:
         raise SystemExit(1)
 
 

@@ -11,7 +11,7 @@ import click
 import msgspec
 from rich.progress import Progress, TaskID
 
-from pageline.api.batches import BatchStatus
+from pageline.api.batches import BatchStatus, Member
 from pageline.api.jobs import JobStatus
 from pageline.batches.manifest import (
     MAX_MANIFEST_BYTES,
@@ -60,57 +60,51 @@ def examine_manifest(manifest: Path, bar: Progress) -> list[Entry]:
 
 class Sending:
     def __init__(self, client: Client, period: str, entries: list[Entry], bar: Progress) -> None:
-        sealed = client.seal_batch(period, [entry.member for entry in entries])
-        self.batch_id = sealed.batch_id
-        self.canary: Canary | None = None
         self._client = client
         self._period = period
         self._bar = bar
         self._entries = {entry.member.row: entry for entry in entries}
-        wanted = [self._entries[row].member for row in sealed.to_upload]
-        firsts = {member.sha256: member.row for member in reversed(wanted)}
-        self._unsent = sorted(firsts.values())
-        # These go last, so that of two rows with the same bytes the earlier is the original.
-        self._twins = sorted(set(sealed.to_upload) - set(self._unsent))
-        self._unreadable = False
+        self._members = [entry.member for entry in entries]
+        self._batch_id: str | None = None
         self._told: set[int] = set()
-        _say(f"Batch {self.batch_id}: {len(entries)} rows, {len(wanted)} to upload.")
+        self.has_lost_files = False
+        """If so, the batch cannot close: a file has gone since it was hashed."""
         for member, _, cause in entries:
             if member.refusal:
                 self._tell(member.row, "rejected", member.refusal, cause)
 
-    def try_sample(self, size: int) -> bool:
-        unsent, size = self._unsent, min(size, len(self._unsent))
-        rows = [unsent[(2 * n + 1) * len(unsent) // (2 * size)] for n in range(size)]
-        if not rows:
-            return True
-        self._unsent = sorted(set(unsent) - set(rows))
-        sent = self._send(rows, self._bar.add_task("Sample sent", total=size))
-        good = []
+    def try_sample(self, size: int) -> Canary:
+        """Comes before sealing, so that a failure leaves no batch open."""
+        usable = _first_by("referral_id", [one for one in self._members if not one.refusal])
+        usable = _first_by("sha256", usable)
+        size = min(size, len(usable))
+        rows = [usable[(2 * n + 1) * len(usable) // (2 * size)].row for n in range(size)]
+        sent, good = self._send(rows, self._bar.add_task("Sample sent", total=size)), []
         for row in self._bar.track(list(sent), description="Sample ended"):
             job = self._client.wait(sent[row])
             if job.reason in (None, Reason.DUPLICATE):
                 good.append(job)
             else:
                 self._tell(row, job.state, job.reason, _detail(job))
-        self.canary = _measure(size, good)
-        _say(_describe(self.canary))
-        if len(good) < size:
-            left = len(self._unsent) + len(self._twins)
-            _say(f"Stopped, with {left} rows unsent. To send them, run this without --canary.")
-        return len(good) == size
+        _say(_describe(canary := _measure(size, good)))
+        return canary
 
-    def send_the_rest(self) -> bool:
-        """False if the batch cannot close, because a file has gone since it was sealed."""
-        task = self._bar.add_task("Sent", total=len(self._unsent) + len(self._twins))
-        self._send(self._unsent, task)
-        self._send(self._twins, task)
-        if self._unreadable:
+    def seal_and_send(self) -> str:
+        """Returns the batch's id."""
+        sealed = self._client.seal_batch(self._period, self._members)
+        self._batch_id, rows = sealed.batch_id, sealed.to_upload
+        _say(f"Batch {sealed.batch_id}: {sealed.expected} rows, {len(rows)} to upload.")
+        # Of two rows with the same bytes, the earlier must arrive first, to be the original.
+        firsts = [one.row for one in _first_by("sha256", [self._entries[n].member for n in rows])]
+        task = self._bar.add_task("Sent", total=len(rows))
+        self._send(firsts, task)
+        self._send(sorted(set(rows) - set(firsts)), task)
+        if self.has_lost_files:
             _say("The batch stays open. Put those files back, and run this again.")
-        return not self._unreadable
+        return sealed.batch_id
 
-    def tell_outcomes(self) -> None:
-        proof = msgspec.json.decode(self._client.proof(self.batch_id), type=Proof)
+    def tell_outcomes(self, batch_id: str) -> None:
+        proof = msgspec.json.decode(self._client.proof(batch_id), type=Proof)
         rest = (one for one in proof.outcomes if one.row not in self._told)
         for number, one in enumerate(one for one in rest if one.outcome != "archived"):
             if one.original:
@@ -141,14 +135,14 @@ class Sending:
                 member.referral_id,
                 self._period,
                 sha256=member.sha256,
-                batch_id=self.batch_id,
+                batch_id=self._batch_id,
             ).job_id
         except ApiError as error:
             if error.status not in _REFUSALS or not error.reason:
                 raise
             self._tell(row, "rejected", error.reason, str(error))
         except OSError as error:
-            self._unreadable = True
+            self.has_lost_files = True
             self._tell(row, "not sent", error.strerror)
         return None
 
@@ -173,6 +167,11 @@ def await_closing(service: Evidence, batch_id: str, bar: Progress) -> BatchStatu
             changed_at = time.monotonic()
         elif quiet < _QUIET_SECONDS <= time.monotonic() - changed_at:
             _say(f"Still open: {'; '.join(found.waiting_for)}.")
+
+
+def _first_by(field: str, members: Sequence[Member]) -> list[Member]:
+    firsts: dict[str, Member] = {}
+    return [one for one in members if firsts.setdefault(getattr(one, field), one) is one]
 
 
 def _detail(job: JobStatus) -> str | None:

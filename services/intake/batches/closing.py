@@ -71,6 +71,8 @@ class Closer:
         for start in range(0, len(standings), _READS_AT_ONCE):
             some = standings[start : start + _READS_AT_ONCE]
             found += await asyncio.gather(*(self._outcome(batch.merchant, one) for one in some))
+        if await self._batches.standings(batch) != standings:
+            return 0  # A member was corrected, run again or deleted while the archives were read.
         rows = (one.seat.row for one, outcome in zip(standings, found, strict=True) if not outcome)
         self.damaged[key] = list(rows)
         if self.damaged[key]:
