@@ -13,6 +13,7 @@ test: setup $(MINIO) $(PROMTOOL)  ## The tests, on a real broker and a real S3 s
 
 chaos: setup $(MINIO)  ## Faults on the real stack (docs/chaos.md); ARGS="--seed 7" makes one run
 	$(BIN)/python -m tests.chaos $(ARGS)
+	$(if $(ARGS),,$(BIN)/python -m tests.chaos.referrals)
 
 bench: setup  ## Lanes and fairness under a backlog; ARGS=--help lists the options
 	$(BIN)/python -m bench.lanes $(ARGS)

@@ -1,8 +1,10 @@
 import secrets
+from contextlib import ExitStack, closing
 
 import pytest
 
 from pageline.client import Client
+from tests.pipeline.batching import Clinic
 from tests.stack import Stack
 
 
@@ -32,3 +34,10 @@ def new_merchant(stack):
     yield make
     for client in clients:
         client.close()
+
+
+@pytest.fixture
+def new_clinic(stack):
+    """Makes a `Clinic`, with the options of `merchant add`."""
+    with ExitStack() as clinics:
+        yield lambda *options: clinics.enter_context(closing(Clinic(stack, *options)))
