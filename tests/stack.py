@@ -118,6 +118,10 @@ class Stack:
     def await_event(self, topic, **wanted):
         return outside.eventually(lambda: self.read(topic, **wanted))[0]
 
+    def box(self, job_id, merchant="demo"):
+        """The folder of a job's first upload."""
+        return self.data / "objects/jobs" / merchant / job_id[:2] / f"{job_id}-u1"
+
     def inbox_path(self, key):
         return Path(self.env["PAGELINE_INBOX"]) / key.removeprefix("inbox/")
 

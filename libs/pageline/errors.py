@@ -18,10 +18,12 @@ class Reason(StrEnum):
     INVALID_IDENTIFIER = "invalid_identifier"
     INVALID_METADATA = "invalid_metadata"
     UNKNOWN_MERCHANT = "unknown_merchant"
+    MERCHANT_REVOKED = "merchant_revoked"
     FOREIGN_OBJECT = "foreign_object"
     OBJECT_MISSING = "object_missing"
     OBJECT_UNREADABLE = "object_unreadable"
     CONFLICT = "conflict"
+    LEGAL_HOLD = "legal_hold"
     INVALID_BRAND = "invalid_brand"
 
     ENCRYPTED = "encrypted"

@@ -23,6 +23,7 @@ from pageline.storage.vault import Vault
 from pageline.stream.cluster import Cluster
 from pageline.stream.provision import provision
 from pageline.stream.sender import Sender
+from pageline.sweeping import sweep_files
 
 log = logging.getLogger(__name__)
 
@@ -74,9 +75,10 @@ async def run_service(
         await asyncio.wait([starting])
         if starting.cancelled():
             return
-        runtime = starting.result()
+        runtime, left_behind = starting.result()
         log.info("service_started", extra={"metrics_port": listener.getsockname()[1]})
-        await together(service(runtime), runtime.config.follower.task)
+        sweeping = sweep_files(settings, runtime.sender, runtime.folder, left_behind)
+        await together(service(runtime), runtime.config.follower.task, sweeping)
         log.info("service_stopped")
 
 
@@ -93,8 +95,12 @@ async def together(main: Awaitable[object], *background: Awaitable[object]) -> N
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _start(name: str, settings: Settings, health: Health, stack: AsyncExitStack) -> Runtime:
+async def _start(
+    name: str, settings: Settings, health: Health, stack: AsyncExitStack
+) -> tuple[Runtime, int]:
+    """Also returns how many temporary files the folder's last process left behind."""
     folder = stack.enter_context(claim_folder(settings.state_dir, name))
+    left_behind = len(file_statuses(folder / "tmp"))
     scratch = stack.enter_context(scratch_folder(folder))
     metrics.TEMPORARY_FILES.set_function(lambda: len(file_statuses(scratch)))
     metrics.TEMPORARY_BYTES.set_function(
@@ -110,9 +116,10 @@ async def _start(name: str, settings: Settings, health: Health, stack: AsyncExit
     await outlast(partial(stack.enter_async_context, config.follower))
     deployment = Deployment(vault.derive_id("store"), settings.partitions)
     await outlast(partial(_check_deployment, config, deployment))
-    return Runtime(
+    runtime = Runtime(
         settings, cluster, cluster_id, sender, store, vault, config, folder, scratch, health
     )
+    return runtime, left_behind
 
 
 async def _check_deployment(config: Config, ours: Deployment) -> None:

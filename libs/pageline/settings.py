@@ -63,6 +63,11 @@ class Settings(BaseSettings):
     worker_timeout_seconds: float = Field(default=300, gt=0)
     worker_memory_bytes: int = Field(default=4096 * MIB, ge=256 * MIB)
 
+    temporary_seconds: float = Field(default=900, gt=0)
+    job_scratch_bytes: int = Field(default=4096 * MIB, ge=1)
+    merchant_scratch_bytes: int = Field(default=8192 * MIB, ge=1)
+    link_seconds: int = Field(default=120, ge=1)
+
     max_attempts: int = Field(default=5, ge=1)
     retry_seconds: float = Field(default=2, gt=0)
     max_retry_seconds: float = Field(default=300, gt=0)

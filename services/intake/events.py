@@ -115,6 +115,8 @@ class IntakeEvents:
         merchant = await self._runtime.config.merchant(event.merchant)
         if merchant is None:
             raise RejectError(Reason.UNKNOWN_MERCHANT)
+        if merchant.revoked:
+            raise RejectError(Reason.MERCHANT_REVOKED)
         if not event.object_key.startswith(f"inbox/{event.merchant}/"):
             raise RejectError(Reason.FOREIGN_OBJECT)
         check_identifier("object_key", event.object_key, INBOX_KEY)

@@ -79,18 +79,25 @@ class ReadModel:
                 break
         return admission
 
-    def _newest(self, job: Job) -> Job:
+    async def newest(self, job: Job) -> Job:
+        """An indexer may have the ready event before this replica has the job's new state."""
+        await self.catch_up()
+        job = self._indexed(job)
+        # A transaction becomes visible on one partition a moment before another.
+        return await self.await_end(job, 1 if job.ocr_finished_at else 0)
+
+    def _indexed(self, job: Job) -> Job:
         indexed = self.index.get(*job.key)
         return indexed if indexed and indexed.upload >= job.upload else job
 
     async def await_end(self, job: Job, seconds: float) -> Job:
         """The job once it has ended, or as it is after that many seconds."""
-        job = self._newest(job)
+        job = self._indexed(job)
         if seconds and not job.state.ended and not self._runtime.stop.is_set():
             ending = self._endings.setdefault(job.key, asyncio.Event())
             with suppress(TimeoutError):
                 await asyncio.wait_for(ending.wait(), seconds)
-        return self._newest(job)
+        return self._indexed(job)
 
     def end_all_waits(self) -> None:
         for ending in list(self._endings.values()):

@@ -1,8 +1,9 @@
 """The checks on a file as it arrives, which both ways in share."""
 
 import hashlib
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from tempfile import SpooledTemporaryFile
@@ -11,7 +12,7 @@ from typing import BinaryIO, cast
 import msgspec
 
 from pageline.documents import sniff
-from pageline.errors import Reason, RejectError
+from pageline.errors import OutageError, Reason, RejectError
 from pageline.jobs.identifiers import OPAQUE_ID, PERIOD, check_identifier
 from pageline.jobs.model import RECORD, Lane, Referral, Source
 from pageline.merchants.model import Merchant
@@ -62,6 +63,30 @@ def check_size(size: int, limit: int) -> None:
 def check_metadata(metadata: Mapping[str, str]) -> None:
     if len(msgspec.json.encode(metadata)) > MAX_METADATA_BYTES:
         raise RejectError(Reason.INVALID_METADATA, f"The limit is {MAX_METADATA_BYTES} bytes.")
+
+
+class Spool:
+    """Counts the bytes of each merchant's uploads that are still arriving."""
+
+    def __init__(self, cap: int) -> None:
+        self._cap = cap
+        self._held: Counter[str] = Counter()
+
+    @contextmanager
+    def counting(self, merchant: str) -> Iterator[Callable[[int], None]]:
+        own = 0
+
+        def add(size: int) -> None:
+            nonlocal own
+            if own < self._held[merchant] > self._cap - size:
+                raise OutageError("This merchant has too many bytes arriving at once.")
+            own += size
+            self._held[merchant] += size
+
+        try:
+            yield add
+        finally:
+            self._held -= Counter({merchant: own})
 
 
 @asynccontextmanager

@@ -20,6 +20,8 @@ from pageline.services.intake.events import IntakeEvents
 from pageline.services.intake.gate import Gate
 from pageline.services.intake.operations.search import SEARCH_LAYOUT
 from pageline.services.intake.read_model import ReadModel
+from pageline.services.intake.receiving import Spool
+from pageline.services.intake.sweeper import Sweeper
 from pageline.stream import topics
 from pageline.stream.backlog import Backlog
 from pageline.stream.groups import Membership
@@ -52,7 +54,17 @@ async def run(runtime: Runtime) -> None:
         )
         both_ways_in = asyncio.gather(
             _serve_http(
-                Context(runtime, admissions, jobs, backlog, gate, batches, closer), listener
+                Context(
+                    runtime,
+                    admissions,
+                    jobs,
+                    backlog,
+                    gate,
+                    batches,
+                    closer,
+                    Spool(runtime.settings.merchant_scratch_bytes),
+                ),
+                listener,
             ),
             events.run(Membership(runtime.cluster, "intake"), runtime.stop),
         )
@@ -62,6 +74,7 @@ async def run(runtime: Runtime) -> None:
             backlog.watch_topics(),
             gate.export(),
             closer.run(),
+            Sweeper(runtime, jobs).run(),
             *(one.task for one in followers),
         )
 

@@ -1,7 +1,8 @@
 """One partition's open jobs, and the messages that follow from each batch of facts. No I/O."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime
+from typing import Protocol
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
@@ -31,6 +32,12 @@ from pageline.services.ledger.twins import Twins
 from pageline.stream.topics import Message
 
 
+class Standing(Protocol):
+    def is_held(self, merchant: str, job_id: str) -> bool: ...
+
+    def is_revoked(self, merchant: str) -> bool: ...
+
+
 class Book:
     """Changes at once. If what `take_messages` gave is not committed, throw the book away."""
 
@@ -40,13 +47,14 @@ class Book:
         memory: Memory,
         policy: Policy,
         signing_key: Ed25519PrivateKey,
-        is_held: Callable[[str, str], bool],
+        standing: Standing,
     ) -> None:
         self.mode = Mode.RUNNING
         """Draining releases no more pages. Paused sends no task at all."""
         self._memory = memory
         self._policy = policy
-        self._is_held = is_held
+        self._is_held = standing.is_held
+        self._is_revoked = standing.is_revoked
         self._scheduler = Scheduler()
         self._twins = Twins(memory)
         self._trail = Trail(memory, signing_key)
@@ -109,7 +117,9 @@ class Book:
         while self.mode is Mode.RUNNING and (key := self._scheduler.next_job(window)):
             job = self._jobs[key]
             is_new_referral = job.referral and job.progress.next_page == 1
-            if is_new_referral and (original := self._twins.original(job)):
+            if self._is_revoked(job.merchant):
+                self._change(job, machine.reject_as_revoked(job, now), now)
+            elif is_new_referral and (original := self._twins.original(job)):
                 self._change(job, machine.reject_as_duplicate(job, original, now), now)
             elif is_new_referral and self._twins.holds_back(job):
                 self._scheduler.set_aside(job)

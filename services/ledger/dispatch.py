@@ -84,6 +84,7 @@ def _task(job: Job, lease: Lease, now: datetime) -> Task:
         brand=job.brand,
         revision=len(job.revisions) + 1,
         erase=lease.erase,
+        source_bytes=job.source.size,
     )
 
 

@@ -170,6 +170,11 @@ def reject_as_duplicate(job: Job, original: str, at: datetime) -> Job:
     return give_up(job, replace(failure, original=original))
 
 
+def reject_as_revoked(job: Job, at: datetime) -> Job:
+    stage, reason = job.stage or Stage.PREPROCESSING, Reason.MERCHANT_REVOKED
+    return give_up(job, Failure(stage, FailureClass.TERMINAL, reason, 1, at))
+
+
 def give_up(job: Job, failure: Failure) -> Job:
     state = State.REJECTED if failure.failure_class is FailureClass.TERMINAL else State.FAILED
     job = _end(replace(job, failure=failure), state, failure.at)

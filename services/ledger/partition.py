@@ -28,7 +28,7 @@ class LedgerPartition:
         self._producer = producer
         self._committed = self.next_offset = at
         policy, key = Policy.of(runtime.settings), runtime.vault.signing_key
-        self.book = Book(index.open_jobs(number), self.memory, policy, key, runtime.config.is_held)
+        self.book = Book(index.open_jobs(number), self.memory, policy, key, runtime.config)
 
     @classmethod
     async def take_over(cls, runtime: Runtime, index: JobIndex, number: int) -> Self:

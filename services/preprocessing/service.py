@@ -10,7 +10,7 @@ from pageline.jobs.facts import Prepared
 from pageline.jobs.model import Stage
 from pageline.jobs.tasks import Task
 from pageline.runtime import Runtime
-from pageline.stages.files import SourceCopies
+from pageline.stages.files import ScratchSpace, SourceCopies
 from pageline.stages.handling import Done, pass_on, serve_stage
 from pageline.stages.objects import EpochObjects
 from pageline.workers.documents import DocumentWorkers
@@ -18,7 +18,7 @@ from pageline.workers.documents import DocumentWorkers
 
 async def run(runtime: Runtime) -> None:
     size = runtime.settings.workers
-    copies = SourceCopies(runtime.scratch)
+    copies = SourceCopies(ScratchSpace(runtime))
     async with DocumentWorkers(
         runtime.settings, runtime.scratch, size=size, warm="prepare"
     ) as pool:

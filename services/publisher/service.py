@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -13,7 +12,7 @@ from pageline.jobs.model import REPORT, Artifact, Stage, now
 from pageline.jobs.tasks import Task
 from pageline.runtime import Runtime
 from pageline.services.publisher.brands import brand_file
-from pageline.stages.files import task_folder
+from pageline.stages.files import ScratchSpace
 from pageline.stages.handling import Done, serve_stage
 from pageline.stages.objects import EpochObjects
 from pageline.workers.documents import DocumentWorkers
@@ -23,10 +22,13 @@ _TYPES = MEDIA_TYPES | {REPORT: "application/pdf"}
 
 async def run(runtime: Runtime) -> None:
     settings, size = runtime.settings, runtime.settings.workers
+    space = ScratchSpace(runtime)
     async with DocumentWorkers(settings, runtime.scratch, size=size, warm="publish") as pool:
 
         async def publish(task: Task, objects: EpochObjects) -> Done:
-            return Done(await Publication(runtime, pool.doing(task), task, objects).publish())
+            return Done(
+                await Publication(runtime, space, pool.doing(task), task, objects).publish()
+            )
 
         await serve_stage(runtime, Stage.PUBLISHER, publish, size)
 
@@ -34,6 +36,7 @@ async def run(runtime: Runtime) -> None:
 @dataclass
 class Publication:
     runtime: Runtime
+    space: ScratchSpace
     workers: DocumentWorkers
     task: Task
     objects: EpochObjects
@@ -74,7 +77,8 @@ class Publication:
         self.page_count = rendered.page_count if won else None
 
     async def _publish_pages(self, names: Sequence[str]) -> None:
-        with task_folder(self.runtime.scratch) as folder, ExitStack() as files:
+        # The source, the searchable PDF, and the report or a draft.
+        async with self.space.folder(self.task, 3 * self.task.source_bytes) as folder:
             source, pages = folder / "source", folder / "pages"
             await self.objects.download_source(source)
             await self.objects.download_pages(pages)
@@ -86,7 +90,8 @@ class Publication:
                 )
             self.scratch_bytes = sum(file.stat().st_size for file in folder.iterdir())
             for name in names:
-                await self._put(name, files.enter_context((folder / name).open("rb")))
+                with (folder / name).open("rb") as file:
+                    await self._put(name, file)
 
     async def _subject(self) -> Subject:
         task, admission = self.task, await self.objects.admission()

@@ -9,20 +9,26 @@ from pageline.jobs.tasks import Task
 from pageline.runtime import Runtime
 from pageline.services.validation.check import check_pages, check_record_of
 from pageline.services.validation.referrals import check_referral
-from pageline.stages.files import task_folder
+from pageline.stages.files import ScratchSpace
 from pageline.stages.handling import Done, pass_on, serve_stage
 from pageline.stages.objects import EpochObjects
 from pageline.workers.documents import claim_for, lane_pool
 from pageline.workers.pool import WorkerPool
 
+_BYTES_PER_PAGE = 64 * 1024
+
 
 async def run(runtime: Runtime) -> None:
     # In a child, because a merchant's pattern can take for ever on the wrong text.
     async with lane_pool(runtime.settings, runtime.scratch, 2, None) as pool:
-        await serve_stage(runtime, Stage.VALIDATION, partial(validate, runtime, pool))
+        await serve_stage(
+            runtime, Stage.VALIDATION, partial(validate, runtime, pool, ScratchSpace(runtime))
+        )
 
 
-async def validate(runtime: Runtime, pool: WorkerPool, task: Task, objects: EpochObjects) -> Done:
+async def validate(
+    runtime: Runtime, pool: WorkerPool, space: ScratchSpace, task: Task, objects: EpochObjects
+) -> Done:
     merchant = await runtime.config.merchant(task.merchant)
     if merchant is None:
         raise ReviewError(Reason.UNKNOWN_MERCHANT)
@@ -35,7 +41,7 @@ async def validate(runtime: Runtime, pool: WorkerPool, task: Task, objects: Epoc
         )
     else:
         await objects.check_source()
-        with task_folder(runtime.scratch) as folder:
+        async with space.folder(task, _BYTES_PER_PAGE * (task.page_count or 0)) as folder:
             await objects.download_pages(folder / "pages")
             if task.approved_epoch is None:
                 check = partial(check_pages, folder / "pages", task.page_count or 0, merchant.rules)

@@ -49,7 +49,13 @@ class Simulation:
     def restart(self):
         """As a new owner would: from the written state alone."""
         open_jobs = [job for job in self.jobs.values() if job.open]
-        self.book = Book(open_jobs, self, POLICY, KEY, lambda *key: key in self.held)
+        self.book = Book(open_jobs, self, POLICY, KEY, self)
+
+    def is_held(self, *key):
+        return key in self.held
+
+    def is_revoked(self, merchant):
+        return merchant in self.held
 
     def job(self, *key):
         return self.jobs.get(key)

@@ -25,9 +25,9 @@ def test_pages_come_out_in_order_and_their_temporary_objects_go(stack):
     job = stack.client.wait(stack.client.submit(scan(*lines, kind="TIFF"), lane="batch").job_id)
 
     assert [page.strip() for page in stack.client.text(job.job_id).split("\f")] == lines
-    stored = stack.data / "objects/jobs/demo" / job.job_id
-    eventually(lambda: not list(stored.glob("*/work/*")))
-    assert list(stored.glob("*/source-*"))
+    stored = stack.box(job.job_id)
+    eventually(lambda: not list(stored.glob("work/*")))
+    assert list(stored.glob("source-*"))
 
 
 def test_a_multipart_file_is_typed_by_its_content_and_kept_whole(stack):
@@ -128,7 +128,7 @@ def test_nothing_of_a_document_is_on_disk_in_the_clear(stack):
 
     assert "Zanzibar" in stack.client.text(sent.job_id)
     assert stack.client.metadata(sent.job_id) == {"note": "Quetzal"}
-    for file in (stack.data / "objects/jobs/demo" / sent.job_id).glob("*/*"):
+    for file in stack.box(sent.job_id).glob("*"):
         stored = file.read_bytes() if file.is_file() else b""
         assert not any(mark in stored for mark in (b"Zanzibar", b"Quetzal", b"IHDR", b"%PDF"))
 

@@ -114,10 +114,9 @@ def test_verify_names_each_mismatch_and_reprocess_repairs_it(stack, new_merchant
     name, client = new_merchant()
     damaged, lost, doubled, sound = (finish(client, scan("Kept")).job_id for _ in range(4))
     assert stack.run("verify", "--merchant", name).returncode == 0
-    objects = stack.data / "objects/jobs" / name
-    text = objects / damaged / "u1/e1-text"
+    text = stack.box(damaged, name) / "e1-text"
     text.write_bytes(text.read_bytes()[:-1])
-    (objects / lost / "u1/e1-pdf").unlink()
+    (stack.box(lost, name) / "e1-pdf").unlink()
     for record in outside.read_records(stack.kafka, "pageline.ready"):
         if record.key().endswith(doubled.encode()):
             outside.produce(

@@ -25,6 +25,7 @@ def stack(tmp_path_factory, receiver, s3):
         "PAGELINE_OTLP_ENDPOINT": receiver.url,
         "PAGELINE_OLDEST_BATCH_SECONDS": "3",
         "PAGELINE_INTERACTIVE_PAGES": "2",
+        "PAGELINE_TEMPORARY_SECONDS": "3",
         "PAGELINE_WORKERS": "1",
         "PAGELINE_PARTITIONS": "2",
     }

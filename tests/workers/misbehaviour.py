@@ -26,7 +26,7 @@ def fill_disk():
 def write_temporary_file():
     path = Path(tempfile.gettempdir()) / "page"
     path.write_text("confidential")
-    return path
+    return path, path.stat().st_mode & 0o777
 
 
 def hang_with_a_child(pid_file):

@@ -94,12 +94,12 @@ async def test_memory_is_capped(pool):
 
 
 async def test_a_timeout_kills_the_child_and_deletes_its_files(pool):
-    file = await pool.call(misbehaviour.write_temporary_file)
+    file, _ = await pool.call(misbehaviour.write_temporary_file)
     pid = await pool.call(os.getpid)
     with pytest.raises(RetryError, match="timed_out"):
         await pool.run(signal.pause, Claim(), 0.1)
     assert is_dead(pid)
-    assert not file.exists()
+    assert not file.parent.exists()
     assert await pool.call(abs, -1) == 1
 
 
@@ -135,9 +135,9 @@ async def test_a_child_is_confined(tmp_path, monkeypatch):
         environment = await pool.call(misbehaviour.environment)
         assert "hunter2" not in environment.values()
         assert environment["OMP_THREAD_LIMIT"] == "1"
-        file = await pool.call(misbehaviour.write_temporary_file)
+        file, mode = await pool.call(misbehaviour.write_temporary_file)
         assert file.is_relative_to(tmp_path / "s")
-        assert file.stat().st_mode & 0o777 == 0o600
+        assert mode == 0o600
         assert await pool.call(resource.getrlimit, resource.RLIMIT_CORE) == (0, 0)
         assert await pool.call(os.getpgid, 0) != os.getpgid(0)
 
@@ -183,3 +183,18 @@ def test_the_parent_loads_no_parser():
         "print(*{'numpy', 'PIL', 'pikepdf', 'pypdfium2'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b""
+
+
+async def test_a_child_keeps_no_file_after_a_call_and_writes_none_past_the_cap(tmp_path):
+    async with new_pool(tmp_path, file_bytes=100_000) as pool:
+        assert not (await pool.call(misbehaviour.write_temporary_file))[0].exists()
+        with pytest.raises(RejectError, match="temporary space"):
+            await pool.call((tmp_path / "large").write_bytes, bytes(200_000))
+
+
+async def test_a_child_that_has_grown_is_replaced(tmp_path):
+    async with new_pool(tmp_path, recycle_bytes=150 * MIB) as pool:
+        first = await pool.call(os.getpid)
+        assert await pool.call(os.getpid) == first
+        await pool.call(exec, f"b'x' * {160 * MIB}")
+        assert await pool.call(os.getpid) != first

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from pageline.jobs.model import FailureClass, Lane, Stage, State
+
+ArtifactName = Literal["text", "words", "pdf", "report"]
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,20 @@ class JobStatus:
 @dataclass(frozen=True)
 class Submission(JobStatus):
     duplicate: bool
+
+
+@dataclass(frozen=True)
+class LinkRequest:
+    artifact: ArtifactName = "pdf"
+    revision: int | None = None
+    """By default, the latest."""
+
+
+@dataclass(frozen=True)
+class Link:
+    url: str
+    path: str
+    expires_at: datetime
 
 
 @dataclass(frozen=True)

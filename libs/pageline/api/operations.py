@@ -24,6 +24,7 @@ class MerchantSettings:
     last_period: str | None = None
     retention_days: float | None = None
     delete_source: bool = False
+    revoked: bool = False
 
 
 @dataclass(frozen=True)

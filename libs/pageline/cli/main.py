@@ -7,10 +7,11 @@ import click
 
 from pageline.errors import ApiError, SetupError
 
-_OWN_MODULE = (
-    "up serve submit status convert batch audit hold merchant brand "
-    "jobs dlq review reprocess replay verify top"
-)
+_OWN_MODULE = """
+    up serve submit status convert withdraw link batch audit
+    merchant token brand hold
+    jobs dlq review reprocess replay verify top
+"""
 COMMANDS = {name: name for name in _OWN_MODULE.split()} | dict.fromkeys(
     ("stages", "pause", "resume", "drain"), "stages"
 )

@@ -123,6 +123,26 @@ def change(name: str, as_json: bool, **options: Any) -> None:
         _print_merchants([changed])
 
 
+@merchant.command()
+@click.argument("name")
+@json_option
+def revoke(name: str, as_json: bool) -> None:
+    """End a merchant's tokens, and stop its uploads, queued work, links and webhooks."""
+    with Operator() as operator:
+        revoked = operator.revoke_merchant(name)
+    print_json(revoked) if as_json else click.echo(f"Revoked {name}. Nothing was deleted.")
+
+
+@merchant.command()
+@click.argument("name")
+@json_option
+def restore(name: str, as_json: bool) -> None:
+    """Undo a revocation, and print a new token."""
+    with Operator() as operator:
+        restored = operator.restore_merchant(name)
+    print_json(restored) if as_json else print_fields(vars(restored))
+
+
 @merchant.command("list")
 @json_option
 def list_all(as_json: bool) -> None:
@@ -136,7 +156,7 @@ def _print_merchants(merchants: list[MerchantSettings]) -> None:
         ("NAME", "LANGUAGES", "ENGINE", "MIN CONFIDENCE", "RETENTION", "REFERRALS", "REQUIRED"),
         [
             (
-                one.name,
+                one.name + " (revoked)" * one.revoked,
                 "+".join(one.languages),
                 one.engine or _AUTOMATIC,
                 _AUTOMATIC if one.min_confidence is None else one.min_confidence,

@@ -56,7 +56,7 @@ def submit(files: tuple[Path, ...], lane: str, wait: bool, out: Path | None) -> 
         for outcome in as_completed(outcomes):
             status = outcome.result()
             bar.advance(ended)
-            all_well &= status["state"] not in (State.REJECTED, State.FAILED)
+            all_well &= status["state"] == State.READY or not State(status["state"]).ended
             cause = ": ".join(filter(None, (status["reason"], status.get("detail"))))
             name = click.format_filename(outcomes[outcome])
             line = f"{status['job_id'] or '-':32}  {status['state']:10}  {name}  {cause}"

@@ -13,7 +13,7 @@ from urllib.parse import quote
 import msgspec
 
 from pageline.api.batches import BatchRequest, Member, SealedBatch
-from pageline.api.jobs import ArtifactLink, JobStatus, Submission
+from pageline.api.jobs import ArtifactLink, JobStatus, Link, Submission
 from pageline.client.evidence import Evidence
 from pageline.errors import ApiError, Reason
 from pageline.jobs.model import Lane
@@ -109,6 +109,15 @@ class Client(Evidence):
                 return status
             if not left:
                 raise TimeoutError(f"Job {job_id} is still {status.state}.")
+
+    def withdraw(self, job_id: str) -> JobStatus:
+        """Stop the job and delete all its bytes. This cannot be undone."""
+        return self._patiently(lambda: self._json(JobStatus, "DELETE", _job_path(job_id)))
+
+    def link(self, job_id: str, artifact: str = "pdf", revision: int | None = None) -> Link:
+        """A short-lived URL that needs no token."""
+        path, body = f"{_job_path(job_id)}/links", {"artifact": artifact, "revision": revision}
+        return self._patiently(lambda: self._json(Link, "POST", path, json=body))
 
     def metadata(self, job_id: str) -> dict[str, str]:
         return self._get(dict[str, str], f"{_job_path(job_id)}/metadata")

@@ -24,11 +24,13 @@ from pageline.api.operations import (
     ReplayRequest,
     VerifyProgress,
 )
+from pageline.api.tokens import IssuedToken, TokenRequest, TokenStatus
 from pageline.client.evidence import Evidence
 from pageline.jobs.model import Stage
 from pageline.merchants.model import Mode
 
 _PAGE = 500
+_TOKENS = "/v1/operator/tokens"
 
 
 class Operator(Evidence):
@@ -44,6 +46,29 @@ class Operator(Evidence):
     def change_merchant(self, name: str, **changes: object) -> MerchantSettings:
         path = f"/v1/merchants/{quote(name, safe='')}"
         return self._json(MerchantSettings, "PATCH", path, json=changes)
+
+    def revoke_merchant(self, name: str) -> MerchantSettings:
+        return self._json(MerchantSettings, "POST", f"/v1/merchants/{quote(name, safe='')}/revoke")
+
+    def restore_merchant(self, name: str) -> AddedMerchant:
+        return self._json(AddedMerchant, "POST", f"/v1/merchants/{quote(name, safe='')}/restore")
+
+    def tokens(self) -> list[TokenStatus]:
+        return self._get(list[TokenStatus], _TOKENS)
+
+    def add_token(self, request: TokenRequest) -> IssuedToken:
+        return self._json(IssuedToken, "POST", _TOKENS, json=asdict(request))
+
+    def rotate_token(self, token_id: str, grace_seconds: int) -> IssuedToken:
+        path = f"{_TOKENS}/{quote(token_id or '-', safe='')}/rotate"
+        return self._json(IssuedToken, "POST", path, json={"grace_seconds": grace_seconds})
+
+    def revoke_token(self, token_id: str) -> TokenStatus:
+        return self._json(TokenStatus, "DELETE", f"{_TOKENS}/{quote(token_id or '-', safe='')}")
+
+    def withdraw(self, job_id: str) -> JobStatus:
+        path = f"/v1/operator/jobs/{quote(job_id or '-', safe='')}"
+        return self._patiently(lambda: self._json(JobStatus, "DELETE", path))
 
     def set_brand(self, merchant: str, bundle: bytes | None) -> MerchantSettings:
         """None goes back to no brand."""

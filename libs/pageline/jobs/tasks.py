@@ -31,3 +31,4 @@ class Task(Struct, frozen=True):
     revision: int = 1
     """The number that the result will have."""
     erase: Erase = Erase.TEMPORARY
+    source_bytes: int = 0

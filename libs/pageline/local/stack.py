@@ -130,7 +130,7 @@ async def _admit_demo_merchant(settings: Settings, client: Mapping[str, str]) ->
     # is no reason not to start.
     headers = {"Authorization": f"Bearer {client['PAGELINE_TOKEN']}"}
     async with httpx.AsyncClient(headers=headers, trust_env=False) as http:
-        for _ in range(100):
+        for _ in range(40):
             with suppress(httpx.TransportError):
                 answer = await http.get(f"{client['PAGELINE_URL']}/v1/jobs/none")
                 if answer.status_code != httpx.codes.UNAUTHORIZED:

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pageline.merchants.model import ConfigEntry, Control, Entry, Hold, Merchant, Mode, Token
-from pageline.merchants.tokens import token_hash
 from pageline.stream import topics
 from pageline.stream.cluster import Cluster, Record
 from pageline.stream.codec import decode_all
@@ -47,9 +46,17 @@ class Config:
         entry = await self._find(Merchant(name).key)
         return entry if isinstance(entry, Merchant) else None
 
-    async def token(self, secret: str) -> Token | None:
-        entry = await self._find(Token(token_hash(secret), ()).key)
-        return entry if isinstance(entry, Token) else None
+    def is_revoked(self, merchant: str) -> bool:
+        entry = self._entries.get(f"merchant/{merchant}")
+        return isinstance(entry, Merchant) and entry.revoked
+
+    async def token(self, sha256: str) -> Token | None:
+        """None unless it works now."""
+        entry = await self._find(Token(sha256, ()).key)
+        works = (
+            isinstance(entry, Token) and entry.live and not self.is_revoked(entry.merchant or "")
+        )
+        return cast(Token, entry) if works else None
 
     async def _find(self, key: str) -> Entry | None:
         if key not in self._entries:

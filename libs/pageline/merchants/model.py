@@ -6,12 +6,14 @@ from enum import StrEnum
 from msgspec import Struct
 
 from pageline.documents.model import Rules
+from pageline.jobs.model import now
 from pageline.jobs.unions import Branch
 
 
 class Scope(StrEnum):
     SUBMIT = "submit"
     READ = "read"
+    INDEX = "index"
     OPERATE = "operate"
 
 
@@ -28,6 +30,7 @@ class Merchant(Branch, frozen=True):
     last_period: str | None = None
     retention_days: float | None = None
     delete_source: bool = False
+    revoked: bool = False
 
     @property
     def rules(self) -> Rules:
@@ -42,6 +45,20 @@ class Token(Branch, frozen=True):
     sha256: str
     scopes: tuple[Scope, ...]
     merchant: str | None = None
+    indexes: tuple[str, ...] = ()
+    """The merchants whose artifacts an index token reads. Empty is all of them."""
+    created_at: datetime | None = None
+    expires_at: datetime | None = None
+
+    @property
+    def live(self) -> bool:
+        return self.expires_at is None or now() < self.expires_at
+
+    def may_fetch(self, merchant: str) -> bool:
+        """Whether it reads that merchant's published artifacts."""
+        if Scope.INDEX in self.scopes:
+            return not self.indexes or merchant in self.indexes
+        return Scope.READ in self.scopes and merchant == self.merchant
 
     @property
     def token_id(self) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 
+from pageline.jobs.model import now
 from pageline.merchants.model import Scope, Token
 
 
@@ -16,8 +17,8 @@ def token_hash(secret: str) -> str:
 
 
 def merchant_token(secret: str, merchant: str) -> Token:
-    return Token(token_hash(secret), (Scope.SUBMIT, Scope.READ), merchant)
+    return Token(token_hash(secret), (Scope.SUBMIT, Scope.READ), merchant, created_at=now())
 
 
 def operator_token(secret: str) -> Token:
-    return Token(token_hash(secret), (Scope.OPERATE,))
+    return Token(token_hash(secret), (Scope.OPERATE,), created_at=now())

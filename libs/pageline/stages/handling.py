@@ -121,6 +121,8 @@ async def _within_epoch(runtime: Runtime, step: Step, task: Task) -> Done | None
         raise
     if await objects.has_ended():
         return None
+    if runtime.config.is_revoked(task.merchant):
+        raise RejectError(Reason.MERCHANT_REVOKED)
     if task.page_count is None:
         await runtime.sender.send([_fact(task, Started())])
     try:

@@ -60,9 +60,9 @@ class FolderStore:
     async def get(self, key: str) -> bytes:
         return await join_chunks(self.read(key))
 
-    async def read(self, key: str) -> AsyncGenerator[bytes, None]:
+    async def read(self, key: str, offset: int = 0) -> AsyncGenerator[bytes, None]:
         # No descriptor stays open between chunks, so an abandoned read holds nothing.
-        offset, version = 0, None
+        version = None
         while found := await self._read(key, offset, CHUNK_BYTES):
             chunk, status = found
             version = version or (status.st_ino, status.st_mtime_ns)

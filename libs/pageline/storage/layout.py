@@ -1,14 +1,26 @@
 """Where things stand in the object store. Keys hold names of merchants, ids and numbers only."""
 
+import re
+
+JOBS = "jobs/"
+ARCHIVE = "archive/"
 ADMISSION = "admission"
 BUNDLE = "bundle"
 ENDED = "-ended"
 WORK = "work/"
 
+_IN_BOX = re.compile(r"jobs/([^/]+)/../([0-9a-f]{32})-u(\d+)/")
+
 
 def box(merchant: str, job_id: str, upload: int) -> str:
     """The prefix of all that one upload's key encrypts. The names below are relative to it."""
-    return f"jobs/{merchant}/{job_id}/u{upload}/"
+    return f"{JOBS}{merchant}/{job_id[:2]}/{job_id}-u{upload}/"
+
+
+def box_of(key: str) -> tuple[str, str, int] | None:
+    """The merchant, job and upload that an object belongs to."""
+    found = _IN_BOX.match(key)
+    return (found[1], found[2], int(found[3])) if found else None
 
 
 def source(sha256: str) -> str:
@@ -18,7 +30,7 @@ def source(sha256: str) -> str:
 
 def archives(merchant: str, period: str, job_id: str) -> str:
     """A referral's reports. The job id is the keyed hash of its referral id."""
-    return f"archive/{merchant}/{period}/{job_id}/"
+    return f"{ARCHIVE}{merchant}/{period}/{job_id}/"
 
 
 def archive(revision: int, epoch: int) -> str:

@@ -105,8 +105,8 @@ class S3Store:
     async def get(self, key: str) -> bytes:
         return await join_chunks(self.read(key))
 
-    async def read(self, key: str) -> AsyncGenerator[bytes, None]:
-        target = self._locate(key)
+    async def read(self, key: str, offset: int = 0) -> AsyncGenerator[bytes, None]:
+        target = self._locate(key) | ({"Range": f"bytes={offset}-"} if offset else {})
         async with _answered():
             stream = (await self._client.get_object(**target))["Body"]
         async with stream:

@@ -1,4 +1,4 @@
-"""Private working folders for one process."""
+"""Private working folders. Whatever is in use is locked, and a dead process's locks are gone."""
 
 import fcntl
 import os
@@ -10,28 +10,37 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+BRAND_FONTS = "weasyprint-"
+"""WeasyPrint keeps a brand's fonts under this prefix for a worker's life. They are no document."""
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[bool]:
+    """Yields False if someone else holds it, in this process or another."""
+    held = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        try:
+            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            got = True
+        except BlockingIOError:
+            got = False
+        yield got
+    finally:
+        os.close(held)
+
 
 @contextmanager
 def claim_folder(parent: Path, name: str) -> Iterator[Path]:
-    """Hold the first free folder of parent/name-0, name-1 and so on, with what it contains.
-
-    The kernel drops the lock when the process dies, so a restart finds its folder free again.
-    """
+    """Hold the first free folder of parent/name-0, name-1 and so on, with what it contains."""
     parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     for number in count():
         folder = parent / f"{name}-{number}"
         folder.mkdir(mode=0o700, exist_ok=True)
-        held = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-        try:
-            try:
-                fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                continue
-            os.fchmod(held, 0o700)
-            yield folder
-            return
-        finally:
-            os.close(held)
+        with locked(folder) as ours:
+            if ours:
+                folder.chmod(0o700)
+                yield folder
+                return
 
 
 @contextmanager
@@ -47,18 +56,34 @@ def scratch_folder(claimed: Path) -> Iterator[Path]:
         _empty(folder)
 
 
+@contextmanager
+def work_folder(scratch: Path, prefix: str = "") -> Iterator[Path]:
+    """A folder with a random name, which no sweep takes while the block runs."""
+    with (
+        tempfile.TemporaryDirectory(dir=scratch, prefix=prefix, ignore_cleanup_errors=True) as name,
+        locked(Path(name)),
+    ):
+        yield Path(name)
+
+
 def _empty(folder: Path) -> None:
     with suppress(FileNotFoundError):
         shutil.rmtree(folder)
     folder.mkdir(mode=0o700, exist_ok=True)
 
 
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
 def file_statuses(folder: Path) -> list[os.stat_result]:
-    """Of the files below a folder that is in use."""
+    """Of the files below a folder that may be in use."""
     statuses = []
     for parent, folders, names in os.walk(folder):
-        # WeasyPrint keeps a brand's fonts there for a worker's life. They are no document's.
-        folders[:] = [name for name in folders if not name.startswith("weasyprint-")]
+        folders[:] = [name for name in folders if not name.startswith(BRAND_FONTS)]
         for name in names:
             with suppress(OSError):
                 statuses.append(Path(parent, name).lstat())

@@ -79,6 +79,12 @@ class Unsealer:
             plain.append(self._open_segment(last=False))
         return b"".join(plain)
 
+    def jump(self, beginning: bytes, offset: int) -> int:
+        """Take the header, and go to the segment of a plain offset. Returns its sealed offset."""
+        self.feed(beginning[:_HEADER_BYTES])
+        self._index = offset // SEGMENT_BYTES
+        return _HEADER_BYTES + self._index * _SEALED_SEGMENT_BYTES
+
     def finish(self) -> bytes:
         return self._open_segment(last=True)
 

@@ -57,8 +57,8 @@ class ObjectStore(Protocol):
     async def get(self, key: str) -> bytes:
         """The whole object, or MissingObjectError."""
 
-    def read(self, key: str) -> AsyncGenerator[bytes, None]:
-        """The object in chunks. MissingObjectError comes from iterating, not from the call."""
+    def read(self, key: str, offset: int = 0) -> AsyncGenerator[bytes, None]:
+        """The object in chunks, from an offset within it. Errors come from iterating."""
 
     async def size(self, key: str) -> int | None:
         """The object's length, or None if it is missing."""

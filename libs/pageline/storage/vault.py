@@ -18,6 +18,7 @@ from pageline.settings import Settings
 from pageline.storage.body import as_body
 from pageline.storage.sealing import (
     KEY_BYTES,
+    SEGMENT_BYTES,
     SealedBody,
     Unsealer,
     names_other_master,
@@ -73,15 +74,22 @@ class Box:
     async def get(self, name: str) -> bytes:
         return await join_chunks(self.read(name))
 
-    async def read(self, name: str) -> AsyncGenerator[bytes, None]:
+    async def read(self, name: str, start: int = 0) -> AsyncGenerator[bytes, None]:
         """Each chunk is authentic, but damage further on is found only when it is reached."""
         place = self._place(name)
-        unsealer = Unsealer(self._key, place)
-        async with aclosing(self._store.read(place)) as chunks:
+        unsealer, offset, skip = Unsealer(self._key, place), 0, start % SEGMENT_BYTES
+        if start >= SEGMENT_BYTES:
+            async with aclosing(self._store.read(place)) as chunks:
+                beginning = b""
+                while len(beginning) < SEGMENT_BYTES and (chunk := await anext(chunks, b"")):
+                    beginning += chunk
+            offset = unsealer.jump(beginning, start)
+        async with aclosing(self._store.read(place, offset)) as chunks:
             async for chunk in chunks:
                 if plain := unsealer.feed(chunk):
-                    yield plain
-        if plain := unsealer.finish():
+                    yield plain[skip:]
+                    skip = 0
+        if plain := unsealer.finish()[skip:]:
             yield plain
 
     async def exists(self, name: str) -> bool:

@@ -35,6 +35,7 @@ def lane_pool(
         timeout=settings.worker_timeout_seconds,
         memory_bytes=settings.worker_memory_bytes,
         scratch=scratch,
+        file_bytes=settings.job_scratch_bytes,
         reserved=settings.reserved_workers,
         budget_bytes=settings.memory_budget_bytes,
         variables={"PAGELINE_MODEL_DIR": str(settings.model_dir or "")},

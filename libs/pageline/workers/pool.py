@@ -4,6 +4,7 @@ import asyncio
 import errno
 import math
 import os
+import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -41,6 +42,7 @@ class WorkerPool:
         timeout: float,
         memory_bytes: int,
         scratch: Path,
+        file_bytes: int = sys.maxsize,
         reserved: int = 0,
         budget_bytes: float = math.inf,
         variables: Mapping[str, str] | None = None,
@@ -55,7 +57,9 @@ class WorkerPool:
         self._sizes = {False: size, True: reserved}
         self._timeout = timeout
         self._scratch = scratch
-        self._spawn = partial(WorkerProcess, scratch, memory_bytes, dict(variables or {}))
+        self._spawn = partial(
+            WorkerProcess, scratch, memory_bytes, file_bytes, dict(variables or {})
+        )
         self._warm_up = frame(warm_up or os.getpid)
         self._turns = Turns(size, reserved, budget_bytes)
         self._idle: dict[bool, list[WorkerProcess]] = {False: [], True: []}

@@ -3,15 +3,14 @@
 import asyncio
 import os
 import pickle
-import shutil
 import signal
 import socket
 import subprocess
 import sys
-import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from pageline.storage.scratch import work_folder
 from pageline.workers.protocol import LENGTH, RECEIVED, Outcome
 
 # Only these prefixes are inherited, so no secret reaches a parser, whatever its name.
@@ -38,15 +37,21 @@ class WorkerProcess:
     """A fresh interpreter in a process group of its own, out of reach of Ctrl-C."""
 
     def __init__(
-        self, scratch: Path, memory_bytes: int, variables: dict[str, str], niceness: int
+        self,
+        scratch: Path,
+        memory_bytes: int,
+        file_bytes: int,
+        variables: dict[str, str],
+        niceness: int,
     ) -> None:
-        self._folder = tempfile.mkdtemp(prefix="worker-", dir=scratch.absolute())
+        self._cleanup = ExitStack()
+        folder = self._cleanup.enter_context(work_folder(scratch.absolute(), "worker-"))
         self._channel, theirs = socket.socketpair()
         self._channel.setblocking(False)
-        arguments = map(str, (theirs.fileno(), memory_bytes, niceness))
+        arguments = map(str, (theirs.fileno(), memory_bytes, file_bytes, niceness))
         environment = {key: value for key, value in os.environ.items() if key.startswith(INHERITED)}
         own = {
-            "TMPDIR": self._folder,
+            "TMPDIR": str(folder),
             "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         }
         with theirs:
@@ -83,7 +88,7 @@ class WorkerProcess:
         # macOS answers EPERM for a group that holds only dead processes.
         with self._process, self._channel, suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self._cleanup.close()
 
     async def _receive(self, length: int) -> bytearray:
         received = bytearray(length)

@@ -11,12 +11,14 @@ from pageline.observe import tracing
 from pageline.services.intake.api import (
     audit,
     batches,
+    downloads,
     figures,
     holds,
     jobs,
     merchants,
     operations,
     problems,
+    tokens,
     uploads,
 )
 from pageline.services.intake.api.context import Context
@@ -39,7 +41,18 @@ def make_app(context: Context) -> FastAPI:
         exception_handlers=dict.fromkeys(problems.HANDLED, problems.as_problem),
     )
     app.state.context = context
-    for routes in (uploads, jobs, merchants, operations, figures, batches, audit, holds):
+    for routes in (
+        uploads,
+        jobs,
+        downloads,
+        tokens,
+        merchants,
+        operations,
+        figures,
+        batches,
+        audit,
+        holds,
+    ):
         app.include_router(routes.router)
     if tracing.is_on():
         from opentelemetry.instrumentation.fastapi import FastAPIInstrumentor  # slow to import

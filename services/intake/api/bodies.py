@@ -1,6 +1,6 @@
 """Request bodies, counted as they stream in."""
 
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -49,17 +49,19 @@ async def whole_body(request: Request, limit: int) -> bytes:
 
 
 @asynccontextmanager
-async def file_chunks(request: Request, limit: int) -> AsyncIterator[AsyncIterator[bytes]]:
+async def file_chunks(
+    request: Request, limit: int, count: Callable[[int], None]
+) -> AsyncIterator[AsyncIterator[bytes]]:
     """The body, or the one file of a multipart body."""
     declared = int(request.headers.get("content-length", 0))
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         check_size(declared, limit)
-        yield request.stream()
+        yield _counted(request, limit, count)
         return
     check_size(declared - _MULTIPART_FRAMING_BYTES, limit)
     parser = MultiPartParser(
         request.headers,
-        _counted(request, limit, _MULTIPART_FRAMING_BYTES),
+        _counted(request, limit, count, _MULTIPART_FRAMING_BYTES),
         max_files=1,
         max_fields=16,
     )
@@ -81,11 +83,14 @@ async def file_chunks(request: Request, limit: int) -> AsyncIterator[AsyncIterat
         await form.close()
 
 
-async def _counted(request: Request, limit: int, framing: int = 0) -> AsyncGenerator[bytes, None]:
+async def _counted(
+    request: Request, limit: int, count: Callable[[int], None] = lambda _: None, framing: int = 0
+) -> AsyncGenerator[bytes, None]:
     size = 0
     async for chunk in request.stream():
         size += len(chunk)
         check_size(size - framing, limit)
+        count(len(chunk))
         yield chunk
 
 

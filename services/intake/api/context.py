@@ -10,12 +10,14 @@ from pageline.audit.model import OPERATORS
 from pageline.jobs.facts import Fact, Noted
 from pageline.jobs.model import now
 from pageline.merchants.model import Merchant, Scope, Token
+from pageline.merchants.tokens import token_hash
 from pageline.runtime import Runtime
 from pageline.services.intake.admission import Admissions
 from pageline.services.intake.batches.closing import Closer
 from pageline.services.intake.batches.sealing import Batches
 from pageline.services.intake.gate import Gate
 from pageline.services.intake.read_model import ReadModel
+from pageline.services.intake.receiving import Spool
 from pageline.stream.backlog import Backlog
 
 
@@ -28,6 +30,7 @@ class Context:
     gate: Gate
     batches: Batches
     closer: Closer
+    spool: Spool
 
     async def audit(self, merchant: str | None, actor: str, noted: Noted, job_id: str = "") -> None:
         """Returns once the record is sure to reach the trail."""
@@ -45,7 +48,7 @@ _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto
 
 
 async def _token(service: Service, bearer: _Bearer) -> Token:
-    token = await service.runtime.config.token(bearer.credentials) if bearer else None
+    token = await service.runtime.config.token(token_hash(bearer.credentials)) if bearer else None
     if token is None:
         raise HTTPException(401, "Send a valid bearer token.", {"WWW-Authenticate": "Bearer"})
     return token
@@ -54,13 +57,13 @@ async def _token(service: Service, bearer: _Bearer) -> Token:
 Caller = Annotated[Token, Depends(_token)]
 
 
-def _require(token: Token, scope: Scope) -> None:
+def require(token: Token, scope: Scope) -> None:
     if scope not in token.scopes:
         raise HTTPException(403, f"This needs a token with the scope '{scope}'.")
 
 
 async def merchant_of(service: Context, token: Token, scope: Scope) -> Merchant:
-    _require(token, scope)
+    require(token, scope)
     merchant = await service.runtime.config.merchant(token.merchant or "")
     if merchant is None:
         raise HTTPException(403, "This token's merchant does not exist.")
@@ -80,7 +83,7 @@ async def _actor(token: Caller) -> str:
 
 
 async def operator_only(token: Caller) -> None:
-    _require(token, Scope.OPERATE)
+    require(token, Scope.OPERATE)
 
 
 Submitter = Annotated[Merchant, Depends(_submitter)]

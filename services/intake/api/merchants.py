@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Depends, HTTPException, Request
+from msgspec.structs import replace
 
 from pageline.api.operations import AddedMerchant, MerchantSettings
 from pageline.documents.recipes import choose_recipe
@@ -16,7 +17,8 @@ from pageline.documents.reports.records import check_schema
 from pageline.errors import JobError, Reason, RejectError
 from pageline.jobs.facts import Noted
 from pageline.jobs.identifiers import MERCHANT, OPAQUE_ID, PERIOD, check_identifier
-from pageline.merchants.model import Merchant
+from pageline.jobs.model import now
+from pageline.merchants.model import Merchant, Token
 from pageline.merchants.tokens import merchant_token, new_token
 from pageline.services.intake.api.bodies import FILE_BODY, whole_body
 from pageline.services.intake.api.context import Actor, Context, Service, operator_only
@@ -46,7 +48,7 @@ Named = Annotated[Merchant, Depends(named_merchant)]
 @router.post("", status_code=201)
 async def add_merchant(service: Service, actor: Actor, settings: MerchantSettings) -> AddedMerchant:
     """The token is shown here once. Only its hash is kept."""
-    merchant = await _checked(asdict(settings) | {"brand": None})
+    merchant = await _checked(asdict(settings) | {"brand": None, "revoked": False})
     config = service.runtime.config
     if await config.merchant(merchant.name):
         raise HTTPException(409, "A merchant of that name exists.")
@@ -69,12 +71,33 @@ async def change_merchant(
 ) -> MerchantSettings:
     """Change the settings that the body names. Jobs under way keep their recipe."""
     settings = asdict(_settings(before))
-    if not changes.keys() <= (changeable := settings.keys() - {"name", "brand"}):
+    if not changes.keys() <= (changeable := settings.keys() - {"name", "brand", "revoked"}):
         raise HTTPException(400, f"The settings are {', '.join(sorted(changeable))}.")
     merchant = await _checked(msgspec.structs.asdict(before) | changes)
     await service.audit(merchant.name, actor, Noted("settings_changed", ",".join(sorted(changes))))
     await service.runtime.config.write(merchant)
     return _settings(merchant)
+
+
+@router.post("/{name}/revoke")
+async def revoke_merchant(service: Service, actor: Actor, merchant: Named) -> MerchantSettings:
+    """Its tokens end, and its uploads, queued work, links and webhooks stop. Nothing is deleted."""
+    config, revoked = service.runtime.config, replace(merchant, revoked=True)
+    tokens = (one for one in config.entries(Token) if one.merchant == merchant.name and one.live)
+    await service.audit(merchant.name, actor, Noted("merchant_revoked"))
+    await config.write(revoked, *(replace(token, expires_at=now()) for token in tokens))
+    return _settings(revoked)
+
+
+@router.post("/{name}/restore")
+async def restore_merchant(service: Service, actor: Actor, merchant: Named) -> AddedMerchant:
+    """Undo a revocation, with a new token. The jobs that it stopped can be redriven."""
+    if not merchant.revoked:
+        raise HTTPException(409, "The merchant is not revoked.")
+    secret, restored = new_token(), replace(merchant, revoked=False)
+    await service.audit(merchant.name, actor, Noted("merchant_restored"))
+    await service.runtime.config.write(merchant_token(secret, merchant.name), restored)
+    return AddedMerchant(merchant.name, secret)
 
 
 @router.put("/{name}/brand", openapi_extra=FILE_BODY)
@@ -104,7 +127,7 @@ async def clear_brand(service: Service, actor: Actor, merchant: Named) -> Mercha
 
 
 async def _with_brand(service: Context, name: str, version: str | None) -> MerchantSettings:
-    merchant = msgspec.structs.replace(await named_merchant(service, name), brand=version)
+    merchant = replace(await named_merchant(service, name), brand=version)
     await service.runtime.config.write(merchant)
     return _settings(merchant)
 

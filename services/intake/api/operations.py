@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from fastapi.responses import StreamingResponse
 
 from pageline.api.batches import BatchStatus
+from pageline.api.jobs import JobStatus
 from pageline.api.operations import (
     DeadLetterEntry,
     Decision,
@@ -27,6 +28,7 @@ from pageline.jobs.scratch import ScratchReport
 from pageline.merchants.model import Control, Mode
 from pageline.services.intake.api.batches import batch_proof, batch_status, newest_batches
 from pageline.services.intake.api.context import Actor, Service, operator_only
+from pageline.services.intake.api.jobs import withdraw
 from pageline.services.intake.api.lines import STREAMED, as_lines
 from pageline.services.intake.api.status import job_status
 from pageline.services.intake.operations import decisions, search
@@ -66,6 +68,12 @@ async def show_job(service: Service, job_id: str) -> JobDetail:
         timeline=msgspec.convert(job.timeline, list[TimelineStep], from_attributes=True),
         timings=msgspec.convert(job.timings, list[StageTiming], from_attributes=True),
     )
+
+
+@router.delete("/jobs/{job_id}", status_code=202)
+async def withdraw_any_job(service: Service, actor: Actor, job_id: str) -> JobStatus:
+    """As its merchant would, even if that merchant is revoked."""
+    return await withdraw(service, (await show_job(service, job_id)).merchant, job_id, actor)
 
 
 @router.get("/refused-events")

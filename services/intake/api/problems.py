@@ -32,6 +32,7 @@ _REFUSALS = {
     Reason.TOO_LARGE: 413,
     Reason.UNSUPPORTED_TYPE: 415,
     Reason.CONFLICT: 409,
+    Reason.LEGAL_HOLD: 409,
     Reason.INVALID_IDENTIFIER: 400,
     Reason.INVALID_METADATA: 400,
 }
@@ -52,7 +53,7 @@ async def as_problem(request: Request, error: Exception) -> JSONResponse:
             headers = {"Retry-After": str(error.retry_after)}
             return _problem(429, detail, "busy", headers, error.job_id)
         case RejectError():
-            if request.url.path.startswith(("/v1/jobs", "/v1/referrals")):
+            if request.url.path in ("/v1/jobs", "/v1/referrals"):
                 metrics.SUBMISSIONS.labels("http", "refused").inc()
             return _problem(_REFUSALS.get(error.reason, 422), error.detail, error.reason)
         case StoreFullError():

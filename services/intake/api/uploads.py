@@ -92,12 +92,16 @@ async def _take_in(
         check_identifier("sha256", sha256, SHA256)
         await _pass_gate(service, offer, sha256.lower())
     limit = offer.size_limit(service.runtime.settings)
-    async with file_chunks(request, limit) as chunks, receive(chunks, limit, sha256, offer) as got:
-        if sha256 is None:
-            await _pass_gate(service, offer, got.source.sha256)
-        if idempotency_key:
-            await _claim(service, offer.merchant.name, idempotency_key, got.source.sha256)
-        job, duplicate = await service.admissions.admit(offer, got)
+    with service.spool.counting(offer.merchant.name) as count:
+        async with (
+            file_chunks(request, limit, count) as chunks,
+            receive(chunks, limit, sha256, offer) as got,
+        ):
+            if sha256 is None:
+                await _pass_gate(service, offer, got.source.sha256)
+            if idempotency_key:
+                await _claim(service, offer.merchant.name, idempotency_key, got.source.sha256)
+            job, duplicate = await service.admissions.admit(offer, got)
     response.headers["Location"] = f"/v1/jobs/{job.job_id}"
     metrics.SUBMISSIONS.labels("http", Outcome.DUPLICATE if duplicate else Outcome.ACCEPTED).inc()
     return Submission(**vars(job_status(job)), duplicate=duplicate)

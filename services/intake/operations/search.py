@@ -17,6 +17,8 @@ CREATE INDEX IF NOT EXISTS by_time ON jobs (accepted_at, job_id);
 CREATE INDEX IF NOT EXISTS by_merchant ON jobs (merchant, accepted_at, job_id);
 CREATE INDEX IF NOT EXISTS under_way ON jobs (accepted_at, job_id) WHERE open;
 CREATE INDEX IF NOT EXISTS ended_badly ON jobs (accepted_at, job_id) WHERE reason IS NOT NULL;
+CREATE INDEX IF NOT EXISTS deleted ON jobs (accepted_at, job_id)
+    WHERE state IN ('withdrawn', 'expired');
 CREATE INDEX IF NOT EXISTS dead_letters ON jobs (dead_at, job_id) WHERE dead_at IS NOT NULL;
 """
 _EXACT = ("merchant", "job_id", "state", "lane", "stage", "reason", "recipe")
@@ -51,6 +53,8 @@ def _narrowest(wanted: JobFilter) -> str:
         return "dead_at IS NOT NULL" + " AND in_review" * (wanted.queue == "review")
     if wanted.state in (State.REJECTED, State.FAILED):
         return "reason IS NOT NULL"
+    if wanted.state and wanted.state.deleted:
+        return "state IN ('withdrawn', 'expired')"
     return "open" if wanted.state and not wanted.state.ended else "TRUE"
 
 
