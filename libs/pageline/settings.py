@@ -2,10 +2,12 @@
 
 import os
 from pathlib import Path
+from typing import Any, Literal, get_args
 
-from pydantic import DirectoryPath, Field, HttpUrl, SecretStr, ValidationError
+from pydantic import DirectoryPath, Field, FilePath, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
+    InitSettingsSource,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     TomlConfigSettingsSource,
@@ -22,9 +24,19 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="PAGELINE_", frozen=True, env_ignore_empty=True)
 
     kafka: str = "127.0.0.1:9092"
+    kafka_tls: bool = False
+    kafka_ca: FilePath | None = None
+    kafka_certificate: FilePath | None = None
+    kafka_key: FilePath | None = None
+    kafka_key_password: SecretStr | None = None
+    kafka_sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    kafka_username: str | None = None
+    kafka_password: SecretStr | None = None
+    topic_prefix: str = Field(default="pageline.", pattern=r"^[A-Za-z0-9._-]{1,99}[._-]$")
     partitions: int = Field(default=6, ge=1)
     spread: int | None = Field(default=None, ge=1)
     replication: int | None = Field(default=None, ge=1)
+    min_in_sync: int | None = Field(default=None, ge=1)
     session_timeout_seconds: float = Field(default=10, ge=2)
 
     store: str | None = None
@@ -97,7 +109,23 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         file = TomlConfigSettingsSource(settings_cls, os.environ.get("PAGELINE_CONFIG") or None)
-        return init_settings, env_settings, file
+        mounted = InitSettingsSource(settings_cls, _secrets_from_files())
+        return init_settings, env_settings, mounted, file
+
+
+def _secrets_from_files() -> dict[str, Any]:
+    """Each secret may stand in the file that its variable plus _FILE names."""
+    secrets = {}
+    for name, field in Settings.model_fields.items():
+        variable = f"PAGELINE_{name.upper()}_FILE"
+        if SecretStr in get_args(field.annotation) and (file := os.environ.get(variable)):
+            try:
+                secrets[name] = Path(file).read_text(encoding="utf-8-sig").rstrip("\r\n")
+            except (OSError, UnicodeError):
+                raise SetupError(f"{variable} does not name a text file to read.") from None
+            if not secrets[name]:
+                raise SetupError(f"The file that {variable} names is empty.")
+    return secrets
 
 
 def load_settings() -> Settings:

@@ -11,8 +11,6 @@ from pageline.cli.filters import check_merchant, check_order, parse_time, rate_o
 from pageline.cli.outputs import progress_bar
 from pageline.client import ApiError, Operator
 
-_PREFIX = "pageline."
-
 
 def _bound(text: str) -> int | datetime | None:
     if text in ("earliest", "latest"):
@@ -21,7 +19,7 @@ def _bound(text: str) -> int | datetime | None:
 
 
 @click.command()
-@click.option("--topic", default="pageline.intake", show_default=True)
+@click.option("--topic", default="intake", show_default=True, help="The prefix is optional.")
 @click.option("--partition", type=click.IntRange(0), help="By default, all of them.")
 @click.option("--merchant", help="Only this merchant's records.")
 @click.option("--from", "start", required=True, metavar="earliest|OFFSET|TIME")
@@ -47,7 +45,6 @@ def replay(
     """
     if start == "latest" or end == "earliest":
         raise click.UsageError("That range is empty.")
-    topic = _PREFIX + topic.removeprefix(_PREFIX)
     request = ReplayRequest(topic, _bound(start), _bound(end), partition, merchant, rate, dry_run)
     check_order(request.start, request.end)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -44,6 +44,7 @@ async def running_stack(folder: DataFolder, port: int | None) -> AsyncIterator[M
             "store": folder.store(configured.store),
             "state_dir": folder.state,
         }
+        _check_prefix(folder, configured)
         broker = Broker(folder.kafka)
         own["kafka"] = broker.address
         settings = Settings(**own)  # type: ignore[arg-type]
@@ -76,6 +77,15 @@ def service_child(service: str, settings: Mapping[str, object], ready_file: Path
     python = {"PYTHONSAFEPATH": "1", "PYTHONUNBUFFERED": "1"}
     command = [sys.executable, "-m", "pageline", "serve", service]
     return Child(service, command, inherited | own | python)
+
+
+def _check_prefix(folder: DataFolder, configured: Settings) -> None:
+    used = folder.kept("topic-prefix", lambda: configured.topic_prefix)
+    if used != configured.topic_prefix:
+        raise SetupError(
+            f"The jobs in {folder.path} are in topics that start with {used} "
+            "Set PAGELINE_TOPIC_PREFIX to that, or start in an empty folder."
+        )
 
 
 def _http_port(folder: DataFolder, port: int | None, configured: Settings) -> int:

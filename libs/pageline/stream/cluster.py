@@ -1,6 +1,7 @@
 """Kafka clients with safe settings, and aiokafka's quirks, in one place."""
 
 import asyncio
+import ssl
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
@@ -11,7 +12,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
-from pageline.errors import OutageError
+from pageline.errors import OutageError, SetupError
 from pageline.settings import Settings
 
 DEADLINE_SECONDS = 20
@@ -61,6 +62,56 @@ async def close(client: Any) -> None:
     await asyncio.wait([task], timeout=_CLOSE_SECONDS)
 
 
+def security_options(settings: Settings) -> dict[str, Any]:
+    """aiokafka's options for TLS and SASL. Raises SetupError for settings that do not fit."""
+    tls = bool(settings.kafka_tls or settings.kafka_ca or settings.kafka_certificate)
+    mechanism, name, password = (
+        settings.kafka_sasl,
+        settings.kafka_username,
+        settings.kafka_password,
+    )
+    if settings.kafka_key and not settings.kafka_certificate:
+        raise SetupError("PAGELINE_KAFKA_KEY needs PAGELINE_KAFKA_CERTIFICATE.")
+    options: dict[str, Any] = {"security_protocol": "SSL" if tls else "PLAINTEXT"}
+    if tls:
+        options["ssl_context"] = _tls_context(settings)
+    if not (mechanism or name or password):
+        return options
+    if not (mechanism and name and password):
+        raise SetupError(
+            "Set all of PAGELINE_KAFKA_SASL, PAGELINE_KAFKA_USERNAME and PAGELINE_KAFKA_PASSWORD, "
+            "or none of them."
+        )
+    if mechanism == "PLAIN" and not tls:
+        raise SetupError("PLAIN would send the password in clear. Set PAGELINE_KAFKA_TLS=true.")
+    return options | {
+        "security_protocol": f"SASL_{options['security_protocol']}",
+        "sasl_mechanism": mechanism,
+        "sasl_plain_username": name,
+        "sasl_plain_password": password.get_secret_value(),
+    }
+
+
+def _tls_context(settings: Settings) -> ssl.SSLContext:
+    """It checks the broker's certificate and host name."""
+    try:
+        context = ssl.create_default_context(cafile=settings.kafka_ca)
+    except OSError:
+        raise SetupError("PAGELINE_KAFKA_CA is not a readable PEM certificate.") from None
+    if settings.kafka_certificate:
+        # With no password at all, OpenSSL would ask for one at the terminal.
+        secret = settings.kafka_key_password
+        password = secret.get_secret_value() if secret else ""
+        try:
+            context.load_cert_chain(settings.kafka_certificate, settings.kafka_key, password)
+        except OSError:
+            raise SetupError(
+                "PAGELINE_KAFKA_CERTIFICATE and PAGELINE_KAFKA_KEY are not a readable PEM "
+                "certificate and its key, or PAGELINE_KAFKA_KEY_PASSWORD is wrong."
+            ) from None
+    return context
+
+
 class Cluster:
     """Makes started clients. Each method raises OutageError when no broker answers."""
 
@@ -70,6 +121,7 @@ class Cluster:
             "bootstrap_servers": settings.kafka.split(","),
             "client_id": f"pageline-{service}",
             "request_timeout_ms": _REQUEST_TIMEOUT_MS,
+            **security_options(settings),
         }
 
     async def producer(self, transactional_id: str | None = None) -> AIOKafkaProducer:

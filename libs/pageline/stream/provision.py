@@ -10,7 +10,7 @@ from pageline.stream.cluster import Cluster, broker_call
 
 
 async def provision(cluster: Cluster) -> str:
-    """Returns the cluster's id."""
+    """Returns an id for this set of topics."""
     wanted = dict.fromkeys(topics.TOPIC_CONFIGS, cluster.settings.partitions) | {
         topics.CONFIG: 1,
         topics.SCRATCH: 1,
@@ -21,14 +21,21 @@ async def provision(cluster: Cluster) -> str:
         existing = set(await admin.list_topics())
         missing = {name: count for name, count in wanted.items() if name not in existing}
         if missing:
-            await _create(admin, missing, replication)
+            await _create(admin, missing, replication, cluster.settings.min_in_sync)
         await _check_partitions(admin, wanted)
         await _check_cleanup(admin)
-        return str(described["cluster_id"])
+        return f"{described['cluster_id']}-{topics.PREFIX}topics"
 
 
-async def _create(admin: AIOKafkaAdminClient, counts: dict[str, int], replication: int) -> None:
-    in_sync = {"min.insync.replicas": str(min(2, replication))}
+async def _create(
+    admin: AIOKafkaAdminClient, counts: dict[str, int], replication: int, min_in_sync: int | None
+) -> None:
+    if min_in_sync and min_in_sync > replication:
+        raise SetupError(
+            f"PAGELINE_MIN_IN_SYNC is {min_in_sync}, but topics get {replication} replicas, so "
+            "nothing could be written. Lower it, or raise PAGELINE_REPLICATION."
+        )
+    in_sync = {"min.insync.replicas": str(min_in_sync or min(2, replication))}
     response = await admin.create_topics(
         [
             NewTopic(name, count, replication, topic_configs=topics.TOPIC_CONFIGS[name] | in_sync)

@@ -13,21 +13,24 @@ from pageline.jobs.model import WORK_STAGES, Job, Lane, Stage
 from pageline.jobs.scratch import ScratchReport
 from pageline.jobs.tasks import Task
 from pageline.merchants.model import ConfigEntry
-from pageline.settings import Settings
+from pageline.settings import Settings, load_settings
 from pageline.stream.cluster import Record
 
-INTAKE = "pageline.intake"
-RECEIPTS = "pageline.receipts"
-READY = "pageline.ready"
-DEAD_LETTER = "pageline.dead-letter"
-JOB_STATE = "pageline.job-state"
-FACTS = "pageline.facts"
-CONFIG = "pageline.config"
-AUDIT = "pageline.audit"
-BATCHES = "pageline.batches"
-SCRATCH = "pageline.scratch"
-FIGURES = "pageline.figures"
-TALLIES = "pageline.monitor-tallies"
+PREFIX = load_settings().topic_prefix
+"""Of every topic, consumer group and transactional id. A process serves one installation."""
+
+INTAKE = f"{PREFIX}intake"
+RECEIPTS = f"{PREFIX}receipts"
+READY = f"{PREFIX}ready"
+DEAD_LETTER = f"{PREFIX}dead-letter"
+JOB_STATE = f"{PREFIX}job-state"
+FACTS = f"{PREFIX}facts"
+CONFIG = f"{PREFIX}config"
+AUDIT = f"{PREFIX}audit"
+BATCHES = f"{PREFIX}batches"
+SCRATCH = f"{PREFIX}scratch"
+FIGURES = f"{PREFIX}figures"
+TALLIES = f"{PREFIX}monitor-tallies"
 
 REPLAY_HEADER = "pageline-replay-of"
 
@@ -51,11 +54,11 @@ _BY_JOB = {Fact: FACTS, Job: JOB_STATE, ReadyEvent: READY, DeadLetter: DEAD_LETT
 
 
 def work_topic(stage: Stage, lane: Lane) -> str:
-    return f"pageline.{stage}.{lane}"
+    return f"{PREFIX}{stage}.{lane}"
 
 
 def group_id(service: str) -> str:
-    return f"pageline.{service}"
+    return f"{PREFIX}{service}"
 
 
 def is_replayed(record: Record) -> bool:
@@ -84,6 +87,11 @@ TOPIC_CONFIGS = {
     TALLIES: {"cleanup.policy": "compact"} | _HOURLY_SEGMENTS,
     **{work_topic(stage, lane): _kept_for(7) for stage in WORK_STAGES for lane in Lane},
 }
+
+
+def full_name(topic: str) -> str:
+    """Operators may leave out the prefix."""
+    return topic if topic in TOPIC_CONFIGS else PREFIX + topic
 
 
 class Address(NamedTuple):

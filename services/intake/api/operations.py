@@ -1,5 +1,6 @@
 """The operators' routes. The command line uses nothing else."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import msgspec
@@ -35,7 +36,7 @@ from pageline.services.intake.operations import decisions, search
 from pageline.services.intake.operations.overview import overview
 from pageline.services.intake.operations.replay import REPLAYABLE, Replay
 from pageline.services.intake.operations.verify import Verification
-from pageline.stream.topics import merchant_partition
+from pageline.stream.topics import full_name, merchant_partition
 
 MAX_PAGE = 500
 
@@ -152,6 +153,7 @@ async def set_mode(service: Service, actor: Actor, target: str, change: ModeChan
 @router.post("/replay", **STREAMED)
 async def replay(service: Service, actor: Actor, request: ReplayRequest) -> StreamingResponse:
     """Lines of progress. Closing the connection stops the replay, and is safe."""
+    request = replace(request, topic=full_name(request.topic))
     if request.topic not in REPLAYABLE:
         raise HTTPException(
             400,
