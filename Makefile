@@ -18,11 +18,12 @@ chaos: setup $(MINIO)  ## Faults on the real stack (docs/chaos.md); ARGS="--seed
 bench: setup  ## Lanes and fairness under a backlog; ARGS=--help lists the options
 	$(BIN)/python -m bench.lanes $(ARGS)
 
-check: .venv/installed  ## Lint, format, types and import rules
+check: .venv/installed  ## Lint, format, types, import rules and schema evolution
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python scripts/check_schemas.py
 
 demo: setup  ## Sample documents through the whole stack
 	@$(BIN)/python scripts/demo.py

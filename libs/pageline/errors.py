@@ -76,7 +76,7 @@ class ReviewError(JobError):
 
 
 class OutageError(Exception):
-    """The store or the broker is unavailable. No job is at fault: wait, and spend no attempt."""
+    """The store, broker or registry is unavailable. No job is at fault, so spend no attempt."""
 
 
 class SetupError(Exception):

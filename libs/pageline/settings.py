@@ -4,7 +4,15 @@ import os
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from pydantic import DirectoryPath, Field, FilePath, HttpUrl, SecretStr, ValidationError
+from pydantic import (
+    DirectoryPath,
+    Field,
+    FilePath,
+    HttpUrl,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -38,6 +46,9 @@ class Settings(BaseSettings):
     replication: int | None = Field(default=None, ge=1)
     min_in_sync: int | None = Field(default=None, ge=1)
     session_timeout_seconds: float = Field(default=10, ge=2)
+    schema_registry: HttpUrl | None = None
+    schema_registry_user: SecretStr | None = None
+    schema_registry_password: SecretStr | None = None
 
     store: str | None = None
     s3_endpoint: str | None = None
@@ -90,6 +101,13 @@ class Settings(BaseSettings):
     spike_merchants: int = Field(default=3, ge=1)
     spike_seconds: float = Field(default=120, gt=0)
     megapixels_per_worker: int = Field(default=32, ge=1)
+
+    @field_validator("schema_registry")
+    @classmethod
+    def _without_credentials(cls, url: HttpUrl | None) -> HttpUrl | None:
+        if url and (url.username or url.password):
+            raise ValueError("put credentials in schema_registry_user and schema_registry_password")
+        return url
 
     @property
     def limits(self) -> Limits:

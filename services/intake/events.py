@@ -29,7 +29,7 @@ from pageline.services.intake.receiving import (
 from pageline.storage.connect import PROBE_KEY
 from pageline.storage.store import AccessDeniedError, MissingObjectError, ObjectStore
 from pageline.stream.cluster import Record, time_of
-from pageline.stream.codec import UndecodableError, decode
+from pageline.stream.codec import UndecodableError
 from pageline.stream.topics import INTAKE, Message, is_replayed
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ class IntakeEvents:
 
     async def handle(self, record: Record) -> Sequence[Message]:
         try:
-            event = decode(record.value, IntakeEvent)
+            event = await self._decode(record)
         except UndecodableError:
             return _refuse(record, None, Reason.MALFORMED_EVENT)
         try:
@@ -58,8 +58,12 @@ class IntakeEvents:
     async def give_up(self, record: Record) -> Sequence[Message]:
         event = None
         with suppress(UndecodableError):
-            event = decode(record.value, IntakeEvent)
+            event = await self._decode(record)
         return _refuse(record, event, Reason.CRASHED)
+
+    async def _decode(self, record: Record) -> IntakeEvent:
+        registry = self._runtime.cluster.registry
+        return await registry.decode(record.value, record.headers, IntakeEvent)
 
     async def _answer(self, record: Record, event: IntakeEvent) -> Receipt:
         check_identifier("event_id", event.event_id, OPAQUE_ID)

@@ -23,6 +23,7 @@ class LedgerPartition:
         self, runtime: Runtime, index: JobIndex, number: int, producer: AIOKafkaProducer, at: int
     ) -> None:
         self._settings = runtime.settings
+        self._registry = runtime.cluster.registry
         self.number = number
         self.memory = IndexMemory(index, number)
         self._producer = producer
@@ -61,9 +62,10 @@ class LedgerPartition:
             )
             for message in messages
         ]
+        schema_ids = await self._registry.ids(topics.PUBLIC_OUTPUTS)
         async with broker_call():
             await self._producer.begin_transaction()
-            offsets = await produce(self._producer, records)
+            offsets = await produce(self._producer, records, schema_ids)
             await self._producer.send_offsets_to_transaction(
                 {TopicPartition(topics.FACTS, self.number): self.next_offset}, GROUP
             )

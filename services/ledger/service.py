@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Sequence
+from functools import partial
 
 from aiokafka import TopicPartition
 
@@ -11,6 +12,7 @@ from pageline.errors import OutageError
 from pageline.jobs.facts import NOT_REPLAYED, Fact, Withdrawn
 from pageline.jobs.model import now
 from pageline.observe.tracing import processing
+from pageline.outages import outlast
 from pageline.runtime import Runtime, together
 from pageline.services.ledger.breaker import watch_for_spikes
 from pageline.services.ledger.conditions import Conditions
@@ -32,6 +34,11 @@ log = logging.getLogger(__name__)
 
 
 async def run(runtime: Runtime) -> None:
+    # Before any partition is owned, so that no commit waits for a schema registry.
+    register = partial(runtime.cluster.registry.ids, topics.PUBLIC_OUTPUTS)
+    await together(outlast(register), runtime.stop.wait())
+    if runtime.stop.is_set():
+        return
     with open_index(runtime.folder, runtime.cluster_id, LEDGER_LAYOUT) as index:
         conditions = Conditions(runtime)
         ledger = Ledger(runtime, index, conditions)

@@ -18,6 +18,7 @@ from pageline.services.monitor.tally import Tally
 from pageline.stream import topics
 from pageline.stream.cluster import broker_call
 from pageline.stream.codec import UndecodableError, decode
+from pageline.stream.framing import restore
 
 log = logging.getLogger(__name__)
 
@@ -87,6 +88,7 @@ class Counting:
         tally = self._tallies.get(record.partition)
         if tally is None:
             return
+        restore(record)  # Faust fetches past the consumer's own methods.
         try:
             job = decode(record.value, Job)
         except UndecodableError:

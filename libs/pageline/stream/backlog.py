@@ -19,6 +19,7 @@ from pageline.stream.cluster import Cluster, Record, broker_call
 from pageline.stream.codec import UndecodableError, decode
 from pageline.stream.follower import read_range
 from pageline.stream.job_index import JobIndex
+from pageline.stream.registry import Registry
 
 _LOOK_SECONDS = 2
 _SAMPLE_RECORDS = 500
@@ -111,26 +112,31 @@ class Backlog:
             offsets = range(max(committed, 0), self._ends.get(place, 0))
             async with aclosing(read_range(reader, topic, place.partition, offsets)) as batches:
                 async for records in batches:
-                    for queue in _queues(records[:_SAMPLE_RECORDS], len(offsets)):
+                    for queue in _queues(
+                        records[:_SAMPLE_RECORDS], len(offsets), self._cluster.registry
+                    ):
                         yield queue
                     if records:
                         break
         self._ends |= ends
 
 
-def _queues(sample: list[Record], unread: int) -> Iterator[Queue]:
+def _queues(sample: list[Record], unread: int, registry: Registry) -> Iterator[Queue]:
     """The counts are scaled up from the oldest records."""
-    lanes = [_lane(record) for record in sample]
+    lanes = [_lane(record, registry) for record in sample]
     for lane in set(Lane).intersection(lanes):
         first = sample[lanes.index(lane)]
         jobs = round(lanes.count(lane) * unread / len(sample))
         yield Queue(lane, Stage.INTAKE, first.partition, first.timestamp / 1000, jobs, jobs)
 
 
-def _lane(record: Record) -> Lane | None:
+def _lane(record: Record, registry: Registry) -> Lane | None:
     with suppress(UndecodableError):
         if record.topic == topics.INTAKE:
-            return decode(record.value, IntakeEvent).lane
+            try:
+                return registry.decode_known(record.value, record.headers, IntakeEvent).lane
+            except OutageError:  # It waits for the registry, and must still count as waiting.
+                return Lane.BATCH
         if isinstance(body := decode(record.value, Fact).body, Accepted):
             return body.lane
     return None

@@ -14,6 +14,8 @@ from aiokafka.errors import KafkaError
 
 from pageline.errors import OutageError, SetupError
 from pageline.settings import Settings
+from pageline.stream.framing import UnframingConsumer
+from pageline.stream.registry import Registry
 
 DEADLINE_SECONDS = 20
 _REQUEST_TIMEOUT_MS = 15_000
@@ -117,6 +119,7 @@ class Cluster:
 
     def __init__(self, settings: Settings, service: str) -> None:
         self.settings = settings
+        self.registry = Registry(settings)
         self._shared = {
             "bootstrap_servers": settings.kafka.split(","),
             "client_id": f"pageline-{service}",
@@ -142,7 +145,7 @@ class Cluster:
     async def consumer(self, group: str | None = None, **options: Any) -> AIOKafkaConsumer:
         session_ms = int(self.settings.session_timeout_seconds * 1000)
         return await _start(
-            AIOKafkaConsumer(
+            UnframingConsumer(
                 **(self._shared | {"fetch_max_wait_ms": 2000} | options),
                 group_id=group,
                 enable_auto_commit=False,

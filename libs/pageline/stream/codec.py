@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cache
 from importlib.resources import files
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import fastavro
 import msgspec
@@ -16,10 +16,13 @@ from fastavro.types import Schema
 
 from pageline.errors import SetupError
 from pageline.jobs.unions import BRANCH_FIELD
-from pageline.stream.cluster import Record
+
+if TYPE_CHECKING:
+    from pageline.stream.cluster import Record
 
 MARKER = b"\xc3\x01"
 HEADER_BYTES = 10
+SCHEMAS = files("pageline") / "schemas"
 
 M = TypeVar("M", bound=msgspec.Struct)
 log = logging.getLogger(__name__)
@@ -36,23 +39,28 @@ class UnknownSchemaError(UndecodableError):
 class Version(NamedTuple):
     header: bytes
     schema: Schema
+    text: str
 
 
 @cache
 def _versions() -> dict[str, list[Version]]:
     """The versions in schemas/ by record name, oldest first. A file is NAME.vNUMBER.avsc."""
-    paths = [path for path in (files("pageline") / "schemas").iterdir() if ".avsc" in path.name]
+    paths = [path for path in SCHEMAS.iterdir() if path.name.endswith(".avsc")]
     found: dict[str, list[Version]] = {}
     for path in sorted(paths, key=lambda path: int(path.name.split(".")[1][1:])):
         schema = json.loads(path.read_bytes())
         mark = bytes.fromhex(fingerprint(to_parsing_canonical_form(schema), "CRC-64-AVRO"))
-        version = Version(MARKER + mark, fastavro.parse_schema(schema))
+        version = Version(MARKER + mark, fastavro.parse_schema(schema), json.dumps(schema))
         found.setdefault(schema["name"], []).append(version)
     return found
 
 
+def latest_text(kind: type[msgspec.Struct]) -> str:
+    return _versions()[kind.__name__][-1].text
+
+
 def encode(message: msgspec.Struct) -> bytes:
-    header, schema = _versions()[type(message).__name__][-1]
+    header, schema, _ = _versions()[type(message).__name__][-1]
     buffer = io.BytesIO()
     buffer.write(header)
     fields = msgspec.to_builtins(message, builtin_types=(bytes, datetime))
@@ -68,18 +76,23 @@ def decode(data: bytes | None, kind: type[M]) -> M:
     if written is None:
         ours = (version.header for others in _versions().values() for version in others)
         raise UndecodableError if data.startswith(tuple(ours)) else UnknownSchemaError
-    buffer = io.BytesIO(data[HEADER_BYTES:])
+    return decode_body(data[HEADER_BYTES:], written.schema, kind)
+
+
+def decode_body(body: bytes, writer: Schema, kind: type[M]) -> M:
+    """Read an Avro body with no framing, resolving its writer's schema to our latest."""
+    buffer, latest = io.BytesIO(body), _versions()[kind.__name__][-1].schema
     try:
         fields: Any = fastavro.schemaless_reader(
             buffer,
-            written.schema,
-            None if written is versions[-1] else versions[-1].schema,
+            writer,
+            None if writer is latest else latest,
             return_record_name=True,
             return_record_name_override=True,
         )
         if "body" in fields:
-            branch, body = fields["body"]
-            fields["body"] = {**body, BRANCH_FIELD: branch}
+            branch, inner = fields["body"]
+            fields["body"] = {**inner, BRANCH_FIELD: branch}
         message = msgspec.convert(fields, kind)
     except Exception as error:  # fastavro raises whatever the damage happens to cause
         raise UndecodableError from error
@@ -88,7 +101,7 @@ def decode(data: bytes | None, kind: type[M]) -> M:
     return message
 
 
-def decode_all(records: Iterable[Record], kind: type[M]) -> Iterator[tuple[Record, M]]:
+def decode_all(records: Iterable["Record"], kind: type[M]) -> Iterator[tuple["Record", M]]:
     """Decode records that Pageline wrote itself, passing over stray bytes from anyone else."""
     for record in records:
         try:

@@ -47,6 +47,14 @@ Message = (
     | ConfigEntry
 )
 
+PUBLIC_OUTPUTS: dict[str, type[Message]] = {
+    RECEIPTS: Receipt,
+    READY: ReadyEvent,
+    DEAD_LETTER: DeadLetter,
+    JOB_STATE: Job,
+    AUDIT: AuditRecord,
+}
+
 _DAY_MS = 24 * 60 * 60 * 1000
 _COMPACTED = {"cleanup.policy": "compact", "min.compaction.lag.ms": str(7 * _DAY_MS)}
 _HOURLY_SEGMENTS = {"segment.ms": str(_DAY_MS // 24)}

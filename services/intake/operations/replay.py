@@ -17,7 +17,7 @@ from pageline.services.intake.claims import Claims
 from pageline.services.intake.operations.search import in_utc
 from pageline.stream import topics
 from pageline.stream.cluster import Record, broker_call
-from pageline.stream.codec import UndecodableError, decode
+from pageline.stream.codec import UndecodableError
 from pageline.stream.follower import offset_at, offset_range, read_range
 from pageline.stream.job_index import JobIndex
 from pageline.stream.sender import Wire
@@ -101,8 +101,9 @@ class Replay:
     async def _why_skipped(self, record: Record) -> str | None:
         if topics.is_replayed(record):
             return _EARLIER_COPY
+        registry = self._runtime.cluster.registry
         try:
-            message = decode(record.value, REPLAYABLE[record.topic])
+            message = await registry.decode(record.value, record.headers, REPLAYABLE[record.topic])
         except UndecodableError:
             return _UNDECODABLE
         if self._request.merchant not in (None, message.merchant):
