@@ -1,4 +1,4 @@
-"""Run the sample documents through a temporary stack, and show what came out."""
+"""Run the sample documents through a temporary stack, show what came out, and search it."""
 
 import json
 import os
@@ -15,6 +15,8 @@ from itertools import pairwise
 from pathlib import Path
 
 PAGELINE = [sys.executable, "-m", "pageline"]
+INDEXER = [sys.executable, str(Path(__file__).resolve().parent.parent / "examples/indexer.py")]
+SEARCHES = ("toner cartridges", "Fernhollow")
 STAMPS = ("accepted_at", "started_at", "ocr_finished_at", "published_at")
 SPANS = ("waited", "read", "published")
 # The demo must not write its samples to a store that this shell is set up for.
@@ -50,14 +52,35 @@ def timings(job: dict[str, str]) -> str:
     return f" in {(times[-1] - times[0]).total_seconds():.2f} s ({', '.join(spans)})"
 
 
+def status(name: str, out: Path) -> dict[str, str]:
+    return json.loads((out / f"{name}.json").read_text(encoding="utf-8"))
+
+
 def show(name: str, out: Path) -> None:
-    job = json.loads((out / f"{name}.json").read_text(encoding="utf-8"))
+    job = status(name, out)
     reason = f" ({job['reason']})" if job["reason"] else ""
     print(f"\n{name}: {job['state']}{reason}{timings(job)}")
     if job["state"] == "ready":
         lines = (out / f"{name}.txt").read_text(encoding="utf-8").splitlines()
         for line in [line for line in lines if line.strip()][:4]:
             print(f"    {line[:96]}")
+
+
+def search(index: Path, client: dict[str, str], out: Path, files: list[Path]) -> None:
+    def run(*command: str, **more: str) -> str:
+        return subprocess.check_output(command, env=ENVIRONMENT | client | more, text=True)
+
+    print("\nIndexing the ready events with examples/indexer.py.", flush=True)
+    token = json.loads(run(*PAGELINE, "token", "add", "index", "--all-merchants", "--json"))
+    run(*INDEXER, "follow", str(index), "--once", PAGELINE_TOKEN=token["token"])
+    names = {status(file.name, out)["job_id"]: file.name for file in files}
+    for words in SEARCHES:
+        if not (hits := run(*INDEXER, "search", str(index), words).splitlines()):
+            raise SystemExit(f"The search for '{words}' found nothing.")
+        print(f"\nSearch: {words}")
+        for hit in hits:
+            job_id = hit.split()[0].partition("/")[2]
+            print(f"    {names[job_id]}: {hit.partition(': ')[2]}")
 
 
 def demo(folder: Path) -> int:
@@ -73,6 +96,8 @@ def demo(folder: Path) -> int:
         for file in files:
             if (out / f"{file.name}.json").exists():
                 show(file.name, out)
+        if submit.returncode == 0:
+            search(folder / "index.db", client, out, files)
         print(flush=True)
     return submit.returncode
 
