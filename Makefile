@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 MINIO := .tools/minio/bin/minio
+OCRMYPDF := .tools/ocrmypdf/bin/ocrmypdf
 PROMTOOL := .tools/promtool
 
 .PHONY: setup system test chaos bench check demo lock
@@ -15,8 +16,8 @@ chaos: setup $(MINIO)  ## Faults on the real stack (docs/chaos.md); ARGS="--seed
 	$(BIN)/python -m tests.chaos $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m tests.chaos.referrals)
 
-bench: setup  ## Lanes and fairness under a backlog; ARGS=--help lists the options
-	$(BIN)/python -m bench.lanes $(ARGS)
+bench: setup $(OCRMYPDF)  ## Against the peers (docs/performance.md); CORPUS=FOLDER, ARGS=--help
+	$(BIN)/python -m bench $(addprefix --corpus ,$(CORPUS)) $(ARGS)
 
 check: .venv/installed  ## Lint, format, types, import rules and schema evolution
 	$(BIN)/ruff check .
@@ -48,3 +49,8 @@ $(MINIO): | .venv/installed
 
 $(PROMTOOL):
 	scripts/install_promtool.sh $@
+
+$(OCRMYPDF): | .venv/installed
+	command -v gs >/dev/null || { echo "OCRmyPDF needs Ghostscript: apt-get install ghostscript" >&2; exit 1; }
+	$(PYTHON) -m venv .tools/ocrmypdf
+	.tools/ocrmypdf/bin/pip install --quiet ocrmypdf==17.13.0

@@ -1,20 +1,18 @@
-"""Whether a backlog hurts anyone else, as four ratios: python -m bench.lanes"""
+"""Whether a backlog hurts anyone else."""
 
 import math
-import os
 import random
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import count
 from statistics import median
 
 import click
 
 from bench.pages import letters
+from bench.ratios import Ratio, percentile, say
 from bench.stacks import PATIENCE_SECONDS, Stack, fresh_stack, pages_recognized, wait_until
 from pageline.api.operations import JobFilter
-from pageline.cli.display import print_table
 from pageline.client import Client
 from pageline.jobs.model import Lane, State
 from pageline.stream.topics import merchant_partition
@@ -22,23 +20,6 @@ from pageline.stream.topics import merchant_partition
 _WAREHOUSE = "warehouse"
 _PAGES_A_FILE = 20
 _SETTLING_PAGES = 8
-
-
-@dataclass(frozen=True)
-class Ratio:
-    name: str
-    value: float
-    basis: str
-    at_least: float = 0
-    at_most: float = math.inf
-
-    @property
-    def met(self) -> bool:
-        return self.at_least <= self.value <= self.at_most
-
-    def row(self) -> Sequence[str]:
-        target = f">= {self.at_least:g}" if self.at_least else f"<= {self.at_most:g}"
-        return self.name, f"{self.value:.3f}", target, "met" if self.met else "MISSED", self.basis
 
 
 class Burst:
@@ -108,76 +89,51 @@ def neighbour(stack: Stack) -> Client:
     return client
 
 
-def p95(times: Sequence[float]) -> float:
-    return sorted(times)[math.ceil(0.95 * len(times)) - 1]
-
-
 def measure(pages: int, jobs: int, seconds: float) -> list[Ratio]:
     batch_jobs = math.ceil(jobs / 4)
-    _say("Without a reserved worker: batch throughput")
+    say("Without a reserved worker: batch throughput")
     with fresh_stack(reserved_workers=0) as stack:
         neighbour(stack)
         (unreserved,) = Burst(stack, pages).rates([stack.ocr], seconds)
 
-    _say("With the reserved worker: idle times")
+    say("With the reserved worker: idle times")
     with fresh_stack() as stack:
         shop = neighbour(stack)
-        idle = p95(times_to_ready(shop, Lane.INTERACTIVE, jobs, None))
+        idle = percentile(times_to_ready(shop, Lane.INTERACTIVE, jobs, None), 0.95)
         alone = median(times_to_ready(shop, Lane.BATCH, batch_jobs, None))
-        _say("Batch throughput")
+        say("Batch throughput")
         burst = Burst(stack, pages)
         (reserved,) = burst.rates([stack.ocr], seconds)
-        _say("Times behind the backlog")
-        loaded = p95(times_to_ready(shop, Lane.INTERACTIVE, jobs, burst))
+        say("Times behind the backlog")
+        loaded = percentile(times_to_ready(shop, Lane.INTERACTIVE, jobs, burst), 0.95)
         behind = times_to_ready(shop, Lane.BATCH, batch_jobs, burst)
-        _say("Two OCR replicas")
-        rates = burst.rates([stack.ocr, stack.add_ocr_replica()], seconds / 2)
+        say("Two OCR replicas")
+        rates = burst.rates([stack.ocr, stack.add_ocr_replica()], seconds)
 
     shares = [rate / sum(rates) for rate in rates]
     return [
         Ratio(
             "Interactive p95, loaded / idle",
-            loaded / idle,
+            [loaded / idle],
             f"{loaded:.2f} s / {idle:.2f} s, {jobs} jobs each",
             at_most=1.5,
         ),
         Ratio(
             "Batch throughput, reserved / not",
-            reserved / unreserved,
+            [reserved / unreserved],
             f"{60 * reserved:.0f} / {60 * unreserved:.0f} pages a minute",
             at_least=0.95,
         ),
         Ratio(
             "Small merchant's median, behind / idle",
-            median(behind) / alone,
+            [median(behind) / alone],
             f"{median(behind):.2f} s / {alone:.2f} s, slowest of {batch_jobs} {max(behind):.2f} s",
             at_most=10,
         ),
         Ratio(
             "Lesser share of two OCR replicas",
-            min(shares),
-            f"{shares[0]:.0%} and {shares[1]:.0%} of {sum(rates) * seconds / 2:.0f} pages",
+            [min(shares)],
+            f"{shares[0]:.0%} and {shares[1]:.0%} of {sum(rates) * seconds:.0f} pages",
             at_least=0.4,
         ),
     ]
-
-
-def _say(step: str) -> None:
-    click.echo(f"{step}...", err=True)
-
-
-@click.command(context_settings={"show_default": True})
-@click.option("--pages", type=click.IntRange(1), default=2000, help="Batch pages waiting.")
-@click.option("--jobs", type=click.IntRange(1), default=20, help="Interactive jobs for each p95.")
-@click.option("--seconds", type=click.FloatRange(1), default=25, help="For each throughput.")
-def main(pages: int, jobs: int, seconds: float) -> None:
-    """Measure the lanes and fairness on two fresh stacks. Exits 1 if a target is missed."""
-    began = time.monotonic()
-    ratios = measure(pages, jobs, seconds)
-    print_table(("RATIO", "VALUE", "TARGET", "", "FROM"), (ratio.row() for ratio in ratios))
-    click.echo(f"\n{pages} pages waiting, {os.cpu_count()} cores, {time.monotonic() - began:.0f} s")
-    raise SystemExit(not all(ratio.met for ratio in ratios))
-
-
-if __name__ == "__main__":
-    main()

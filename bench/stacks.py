@@ -5,13 +5,15 @@ import os
 import subprocess
 import sys
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
 import httpx
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from pageline.api.operations import MerchantSettings
@@ -21,30 +23,76 @@ from pageline.local.ports import LOOPBACK, kept_port
 from pageline.local.stack import service_child
 from pageline.local.supervisor import Supervisor
 
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 1200
+_PAGELINE = (sys.executable, "-m", "pageline")
 
 
 class Stack:
-    def __init__(self, folder: DataFolder, cleanup: ExitStack) -> None:
+    def __init__(self, folder: DataFolder, cleanup: ExitStack, pid: int) -> None:
         self._folder = folder
+        self._up = psutil.Process(pid)
+        self._tokens: dict[str, str] = {}
         self._cleanup = cleanup
         self._env = dict(line.split("=", 1) for line in folder.client_env.read_text().splitlines())
-        self._url = self._env["PAGELINE_URL"]
+        self._url, self.kafka = self._env["PAGELINE_URL"], self._env["PAGELINE_KAFKA"]
         operator = Operator(self._url, self._env["PAGELINE_OPERATOR_TOKEN"])
         self.operator = cleanup.enter_context(operator)
         targets = json.loads((folder.path / "targets.json").read_text())
         self.ocr: str = next(t["targets"][0] for t in targets if t["labels"]["service"] == "ocr")
 
     def add_merchant(self, name: str) -> Client:
-        token = self.operator.add_merchant(MerchantSettings(name)).token
-        return self._cleanup.enter_context(Client(self._url, token))
+        self._tokens[name] = self.operator.add_merchant(MerchantSettings(name)).token
+        return self.client(name)
+
+    def client(self, merchant: str) -> Client:
+        return self._cleanup.enter_context(Client(self._url, self._token(merchant)))
+
+    def _token(self, merchant: str) -> str:
+        return self._tokens.get(merchant, self._env["PAGELINE_TOKEN"])
+
+    def run(self, *arguments: object, merchant: str = "demo") -> float:
+        """The seconds that a command takes, from the start of its process."""
+        env = os.environ | self._env | {"PAGELINE_TOKEN": self._token(merchant)}
+        command, began = [*_PAGELINE, *map(str, arguments)], time.monotonic()
+        result = subprocess.run(command, env=env, capture_output=True, text=True)
+        if result.returncode:
+            output = (result.stdout + result.stderr)[-1000:]
+            raise click.ClickException(f"`pageline {arguments[0]}` failed:\n{output}")
+        return time.monotonic() - began
+
+    def service(self, name: str) -> psutil.Process:
+        return psutil.Process(int((self._folder.path / "run" / f"{name}.pid").read_text()))
+
+    def cpu_seconds(self) -> Counter[str]:
+        """So far, of the broker, each service, and each service's workers."""
+        seconds: dict[str, float] = defaultdict(float)
+        for name, process in self._processes():
+            with suppress(psutil.Error):
+                seconds[name] += sum(process.cpu_times()[:4])
+        return Counter(seconds)
+
+    def memory_bytes(self) -> list[tuple[str, int]]:
+        """Each process's resident memory."""
+        sizes = []
+        for name, process in self._processes():
+            with suppress(psutil.Error):
+                sizes.append((name, process.memory_info().rss))
+        return sizes
+
+    def _processes(self) -> Iterator[tuple[str, psutil.Process]]:
+        yield "up", self._up
+        for file in self._folder.path.glob("run/*.pid"):
+            with suppress(psutil.Error):
+                yield file.stem, (process := self.service(file.stem))
+                for child in process.children(recursive=True):
+                    yield f"{file.stem} workers", child
 
     def add_ocr_replica(self) -> str:
         """Returns the address of its metrics, once it serves."""
         folder, ready = self._folder, self._folder.ready_file("replica")
         port = kept_port(ready.with_suffix(".port"))
         settings = {
-            "kafka": self._env["PAGELINE_KAFKA"],
+            "kafka": self.kafka,
             "master_key": folder.master_key(),
             "store": folder.objects,
             "state_dir": folder.state,
@@ -58,19 +106,29 @@ class Stack:
 
 @contextmanager
 def fresh_stack(**settings: object) -> Iterator[Stack]:
+    with temporary_folder() as data, running_stack(data, **settings) as stack:
+        yield stack
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="pageline-bench-") as name:
+        yield Path(name)
+
+
+@contextmanager
+def running_stack(data: Path, **settings: object) -> Iterator[Stack]:
     """`settings` are laid over those of the environment. The store is always its own folder."""
     env = os.environ | {f"PAGELINE_{name.upper()}": str(value) for name, value in settings.items()}
+    folder = DataFolder(data)
+    env["PAGELINE_STORE"] = str(folder.objects)
+    command = [*_PAGELINE, "up", "--data", str(data), "--port", "0"]
     with ExitStack() as cleanup:
-        data = cleanup.enter_context(TemporaryDirectory(prefix="pageline-bench-"))
-        folder = DataFolder(Path(data))
-        env["PAGELINE_STORE"] = str(folder.objects)
-        port = str(kept_port(folder.port_file))
-        command = [sys.executable, "-m", "pageline", "up", "--data", data, "--port", port]
         up = cleanup.enter_context(subprocess.Popen(command, env=env, stdout=subprocess.PIPE))
         cleanup.callback(up.terminate)
         if not (up.stdout and up.stdout.readline()):
             raise click.ClickException("The stack did not start.")
-        yield Stack(folder, cleanup)
+        yield Stack(folder, cleanup, up.pid)
 
 
 def pages_recognized(ocr: str) -> int:
