@@ -69,6 +69,12 @@ class Book:
     def has_active_jobs(self) -> bool:
         return bool(self._active)
 
+    @property
+    def can_wait(self) -> bool:
+        """Whether the changes so far are only batch work, behind which more is waiting."""
+        lanes = {job.lane for job in self._changed.values()}
+        return self._scheduler.has_backlog and Lane.INTERACTIVE not in lanes
+
     def fold(self, fact: Fact, now: datetime) -> None:
         body = fact.body
         if isinstance(body, Answered):
@@ -138,12 +144,16 @@ class Book:
     ) -> None:
         if before is None or (before.page_count, before.upload) != (after.page_count, after.upload):
             after = self._within_allowance(after, now)
+        if needless := deletion.needless_cleanup(after):
+            after = machine.swap_lease(after, needless)
         after, tasks = (after, []) if self.mode is Mode.PAUSED else dispatch.send_due(after, now)
         if after is before:
             return
         if before:
             self._messages += announcements.of_change(before, after)
         self._trail.record_change(before, after, actor)
+        if needless:
+            self._trail.record_deletion(after, needless, after.timeline[-1].at, Cleaned(0))
         self._messages += tasks
         self._changed[after.key] = after
         self._keep(after)

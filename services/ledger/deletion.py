@@ -23,3 +23,11 @@ def delete_source(job: Job) -> Job:
         return job
     job = swap_lease(job, lease, replace(lease, erase=Erase.SOURCE))
     return replace(job, sourceless_upload=job.upload)
+
+
+def needless_cleanup(job: Job) -> Lease | None:
+    """A record makes no temporary object, and a late task finds its archive and does nothing."""
+    if not job.source.is_record or job.state is not State.READY or job.failure:
+        return None
+    lease = find_lease(job, Stage.CLEANUP)
+    return lease if lease and lease.erase is Erase.TEMPORARY else None

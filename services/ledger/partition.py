@@ -1,5 +1,6 @@
 """The one writer of a partition's state: a book, and the transactions that make it durable."""
 
+import time
 from typing import Self
 
 from aiokafka import AIOKafkaProducer, TopicPartition
@@ -16,6 +17,7 @@ from pageline.stream.job_index import JobIndex
 from pageline.stream.sender import produce, to_wire
 
 GROUP = topics.group_id("ledger")
+LINGER_SECONDS = 0.1
 
 
 class LedgerPartition:
@@ -28,6 +30,7 @@ class LedgerPartition:
         self.memory = IndexMemory(index, number)
         self._producer = producer
         self._committed = self.next_offset = at
+        self._committed_at = 0.0
         policy, key = Policy.of(runtime.settings), runtime.vault.signing_key
         self.book = Book(index.open_jobs(number), self.memory, policy, key, runtime.config)
 
@@ -46,6 +49,11 @@ class LedgerPartition:
         except BaseException:
             await close(producer)
             raise
+
+    @property
+    def lingers(self) -> bool:
+        """Under a backlog, fewer and larger transactions leave more CPU for the work itself."""
+        return time.monotonic() - self._committed_at < LINGER_SECONDS and self.book.can_wait
 
     async def commit(self) -> None:
         """Write the book's messages and the consumed offset, all or nothing.
@@ -70,7 +78,7 @@ class LedgerPartition:
                 {TopicPartition(topics.FACTS, self.number): self.next_offset}, GROUP
             )
             await self._producer.commit_transaction()
-        self._committed = self.next_offset
+        self._committed, self._committed_at = self.next_offset, time.monotonic()
         count_committed(messages)
         self.memory.keep(zip(messages, records, offsets, strict=True))
 

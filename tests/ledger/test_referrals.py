@@ -38,6 +38,14 @@ def test_equal_bytes_are_archived_once_whatever_fails_repeats_or_restarts(seed):
     assert all(job.failure.original == originals[job.source.sha256] for job in duplicates)
 
 
+def test_a_record_needs_no_cleanup_and_still_has_its_deletion_record():
+    ledger = Simulation()
+    ledger.accept(record="a")
+
+    assert [task.stage for task in ledger.run()] == ["validation", "publisher"]
+    assert [one.action for one in ledger.audit] == ["accepted", "started", "archived", "deleted"]
+
+
 def export(ledger):
     last = ledger.audit[-1]
     head = Head("acme", last.sequence, last.hash, ledger.now)

@@ -185,7 +185,7 @@ def test_a_member_that_is_still_at_work_keeps_the_batch_open(stack, new_clinic, 
     clinic = new_clinic()
     with stack.frozen("cleanup"):
         with stack.frozen("publisher"):
-            _, batch = clinic.submit(write_manifest(tmp_path, {"slow": record()}))
+            _, batch = clinic.submit(write_manifest(tmp_path, {"slow": scan("Slow")}))
             await_reason(clinic, batch, "publisher")
             status = clinic.run("batch", "status", batch["batch_id"]).stdout
             early = clinic.run("batch", "proof", batch["batch_id"], "--out", tmp_path / "proof")

@@ -53,6 +53,7 @@ class Backlog:
         self._owned = owned
         self._unread: list[Queue] = []
         self._ends: dict[TopicPartition, int] = {}
+        self._read_to: dict[str, dict[TopicPartition, int]] = {}
         self._shown: set[tuple[Lane, Stage, int]] = set()
         self.queues: list[Queue] = []
 
@@ -104,12 +105,14 @@ class Backlog:
         places = [TopicPartition(topic, number) for number in range(count)]
         group = topics.group_id("intake" if topic == topics.INTAKE else "ledger")
         async with broker_call():
-            commits = await admin.list_consumer_group_offsets(group, partitions=places)
             ends = await reader.end_offsets(places)
+            if ends == self._read_to.get(topic):
+                return
+            commits = await admin.list_consumer_group_offsets(group, partitions=places)
+        self._read_to[topic] = {place: max(commit.offset, 0) for place, commit in commits.items()}
         for place in places:
             # Only what was there at the last look. The rest is simply on its way.
-            committed = commits[place].offset if place in commits else 0
-            offsets = range(max(committed, 0), self._ends.get(place, 0))
+            offsets = range(self._read_to[topic].get(place, 0), self._ends.get(place, 0))
             async with aclosing(read_range(reader, topic, place.partition, offsets)) as batches:
                 async for records in batches:
                     for queue in _queues(

@@ -17,6 +17,8 @@ from pageline.stream.cluster import DEADLINE_SECONDS, Cluster, Record, broker_ca
 Sink = Callable[[int, Sequence[Record], int], None]
 """Takes a partition, its next records, and the offset to go on from."""
 
+_LONGEST_FETCH_MS = 10_000
+
 log = logging.getLogger(__name__)
 
 
@@ -68,7 +70,7 @@ class Follower:
     async def __aenter__(self) -> Self:
         # A fetch waits on its connection, so questions about offsets need another.
         self._asker = await self._cluster.consumer()
-        self._consumer = await self._cluster.consumer()
+        self._consumer = await self._cluster.consumer(fetch_max_wait_ms=_LONGEST_FETCH_MS)
         self._consumer.assign(list(self._positions))
         for place, position in self._positions.items():
             self._consumer.seek(place, position)
