@@ -29,7 +29,7 @@ from confluent_kafka import (
 )
 from fastavro.schema import fingerprint, to_parsing_canonical_form
 
-TOPIC = "pageline.ready"
+TOPIC = (os.environ.get("PAGELINE_TOPIC_PREFIX") or "pageline.") + "ready"
 SCHEMAS = Path(__file__).resolve().parent.parent / "schemas"
 RETRY_SECONDS = 30
 # The token and the text must not pass through a proxy that the shell happens to name.
