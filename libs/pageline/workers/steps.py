@@ -70,6 +70,12 @@ def count_pages(pdf: bytes) -> int:
         return len(opened.pages)
 
 
+def draw_preview(pdf: bytes, number: int) -> bytes:
+    from pageline.documents import preview
+
+    return preview.draw_preview(pdf, number)
+
+
 def _elapsed_ms(began: float) -> int:
     return round(1000 * (time.monotonic() - began))
 

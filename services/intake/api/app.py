@@ -11,12 +11,14 @@ from pageline.observe import tracing
 from pageline.services.intake.api import (
     audit,
     batches,
+    console,
     downloads,
     figures,
     holds,
     jobs,
     merchants,
     operations,
+    previews,
     problems,
     tokens,
     uploads,
@@ -52,6 +54,8 @@ def make_app(context: Context) -> FastAPI:
         batches,
         audit,
         holds,
+        previews,
+        console,
     ):
         app.include_router(routes.router)
     if tracing.is_on():

@@ -102,7 +102,7 @@ async def make_link(
     wanted: LinkRequest,
 ) -> Link:
     """A URL that needs no token. It works until it expires, or its token, job or merchant ends."""
-    revision, artifact = await _find(service, job, wanted.revision, wanted.artifact)
+    revision, artifact = await find_artifact(service, job, wanted.revision, wanted.artifact)
     seconds = service.runtime.settings.link_seconds + artifact.size // _SLOWEST_BYTES_PER_SECOND
     expires_at = now() + timedelta(seconds=seconds)
     grant = _Grant(*job.key, revision.number, artifact.name, token.sha256, expires_at)
@@ -140,12 +140,12 @@ def _grant(service: Context, link: str) -> _Grant | None:
 async def _serve_artifact(
     service: Context, request: Request, job: Job, actor: str, number: int | None, name: str
 ) -> StreamingResponse:
-    revision, artifact = await _find(service, job, number, name)
+    revision, artifact = await find_artifact(service, job, number, name)
     place = await open_artifact(service.runtime, job, revision, name)
     return await serve(service, request, job, actor, artifact, *place)
 
 
-async def _find(
+async def find_artifact(
     service: Context, job: Job, number: int | None, name: str
 ) -> tuple[Revision, Artifact]:
     if not job.latest or (number or 0) > len(job.revisions):
