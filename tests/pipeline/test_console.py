@@ -1,17 +1,19 @@
 import io
 import json
+import re
 import secrets
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from pageline.errors import Reason
 from tests.pipeline.batching import PERIOD, record
 from tests.pipeline.browsing import PATIENCE_MS, Tab, chromium
 from tests.stack import scan, sha256
 
+REASONS = Path(__file__).parents[2] / "docs/reasons.md"
 MARKUP = "<img src=x><b>bold</b>"
 
 expect.set_options(timeout=PATIENCE_MS)
@@ -250,7 +252,8 @@ def test_a_token_stays_in_its_tab_and_an_ended_one_is_asked_for_again(tab, stack
     expect(tab.page.get_by_role("alert")).to_have_text("The token that you gave has ended.")
 
 
-def test_every_reason_has_advice_from_the_manual(tab):
+def test_every_reason_in_the_manual_has_its_advice(tab):
+    documented = re.findall(r"^\| `(\w+)`", REASONS.read_text(), re.MULTILINE)
     tab.open("tokens")
     texts = tab.page.evaluate(
         """async reasons => {
@@ -258,7 +261,8 @@ def test_every_reason_has_advice_from_the_manual(tab):
             await loadReasons();
             return reasons.map((reason) => [reason, advice(reason).textContent]);
         }""",
-        [reason.value for reason in Reason],
+        documented,
     )
 
+    assert dict(texts)["timed_out"].endswith("What to do: Raise worker_timeout_seconds.")
     assert [reason for reason, text in texts if "What to do: " not in text] == []

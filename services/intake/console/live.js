@@ -6,7 +6,11 @@ import { problem } from "./parts/basics.js";
 
 const toggle = document.querySelector("#live");
 const regions = new Set();
-let paused = false;
+// A pointer that is merely left lying on a list must not freeze it.
+const POINTING_MS = 4000;
+let [paused, pointedAt] = [false, 0];
+
+addEventListener("pointermove", () => (pointedAt = performance.now()));
 
 toggle.onclick = () => {
   paused = !paused;
@@ -17,7 +21,8 @@ setInterval(tick, 250);
 
 /** Rows must not move under the pointer or the keyboard's focus, nor text under a selection. */
 const isInUse = (element) =>
-  element.querySelector("[data-steady]:hover, [data-steady] :focus-visible") ||
+  (performance.now() < pointedAt + POINTING_MS && element.querySelector("[data-steady]:hover")) ||
+  element.querySelector("[data-steady] :focus-visible") ||
   (!getSelection().isCollapsed && getSelection().containsNode(element, true));
 
 function tick() {

@@ -20,7 +20,7 @@ export function batchPage(_, id) {
   }
   return [
     heading("Batch", h("code", null, id)),
-    live(load, (batch) => [summary(batch), proof ? proofCards(proof, path) : stragglers(batch)], 5),
+    live(load, (batch) => [summary(batch), proof ? proofCards(proof, path) : stragglers(batch)]),
   ];
 }
 

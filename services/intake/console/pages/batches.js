@@ -12,9 +12,9 @@ export const batchesPage = (query) => [
     ? table("Batches", batches, {
       Batch: (one) => idLink("batches", one.batch_id),
       State: (one) => badge(one.state),
+      Progress: progress,
       Merchant: (one) => one.merchant,
       Period: (one) => one.period,
-      Progress: progress,
       "#Ended": (one) => `${number(one.expected - one.pending)} of ${number(one.expected)}`,
       "#Rejected or failed": (one) => number(one.rejected + one.failed),
       "Sealed (UTC)": (one) => when(one.sealed_at),

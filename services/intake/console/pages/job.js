@@ -2,7 +2,7 @@ import { merchant, operator } from "../api.js";
 import { h, put } from "../dom.js";
 import { capital, duration, stageName } from "../format.js";
 import { live } from "../live.js";
-import { badge, bar, card, empty, facts, heading, idLink, link, problem, table, toneOf, when } from "../parts/basics.js";
+import { badge, bar, card, empty, facts, heading, idLink, link, problem, saveButton, table, toneOf, when } from "../parts/basics.js";
 import { legend } from "../parts/chart.js";
 import { decide } from "../parts/decide.js";
 import { documentView } from "../parts/document.js";
@@ -20,7 +20,7 @@ export function jobPage(query, id) {
     const [role, path] = operator.token ? [operator, "operator/jobs"] : [merchant, "jobs"];
     const [job] = await Promise.all([role.json(`${path}/${id}`), loadReasons()]);
     // Each download is audited, so the pages are fetched again only when they have changed.
-    const version = `${job.revision} ${job.artifacts.length} ${isUnderWay(job)}`;
+    const version = `${job.revision} ${job.artifacts.length} ${isUnderWay(job) || job.state}`;
     if (version !== shown) {
       shown = version;
       pages.hidden = false;
@@ -33,11 +33,17 @@ export function jobPage(query, id) {
 }
 
 async function pagesFor(job, query) {
-  if (!job.artifacts.length) return empty(isUnderWay(job) ? "The pages appear when the job is ready." : "This job has no result to show.");
-  const ask = (why) => [h("p.muted", null, `${why} To see the pages, give a read token of ${job.merchant}. Each view is audited.`), tokenForm()];
+  if (!job.artifacts.length && isUnderWay(job)) return empty("The pages appear when the job is ready.");
+  if (["withdrawn", "expired"].includes(job.state)) return empty("This job's documents have been deleted.");
+  const ask = (why) => [h("p.muted", null, `${why} To see the document, give a read token of ${job.merchant}. Each view is audited.`), tokenForm()];
   if (!merchant.token) return ask("Operators see no content.");
   try {
-    return documentView(await merchant.json(`jobs/${job.job_id}`), query.page);
+    const own = await merchant.json(`jobs/${job.job_id}`);
+    if (own.artifacts.length) return documentView(own, query.page);
+    return [
+      h("p.muted", null, "This job has no result. You can look at the file that was sent."),
+      saveButton("Download the source", merchant, `jobs/${job.job_id}/source`, job.job_id),
+    ];
   } catch (error) {
     return [403, 404].includes(error.status) ? ask("The merchant token in this tab cannot read this job.") : problem(error);
   }

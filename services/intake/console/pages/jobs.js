@@ -15,7 +15,7 @@ export function jobsPage(query) {
       input("Job id", "job_id", query),
       input("Merchant", "merchant", query),
       select("State", "state", query, ["", ...STATES]),
-      select("Waits for", "stage", query, ["", "intake", ...STAGES]),
+      select("Stage", "stage", query, ["", ...STAGES]),
       select("Lane", "lane", query, ["", ...LANES]),
       input("Reason", "reason", query),
       timeInput("Since", "since", query),

@@ -31,9 +31,9 @@ function laneCard(lane, { queues, lanes }) {
   const title = `Oldest ${lane.lane} job`;
   return h(`section.card.${tone}`, { "aria-label": title },
     h("div.row.apart", null, h("h2", null, title), badge(VERDICTS[tone], tone)),
-    h("p", null,
+    h("p.row.apart.baseline", null,
       h("data.figure.large", { value: lane.oldest_seconds, class: tone !== "good" && "ink" }, duration(lane.oldest_seconds)),
-      h("span.muted", null, ` of ${duration(lane.threshold_seconds)}`)),
+      h("span.muted", null, ` threshold ${duration(lane.threshold_seconds)}`)),
     bar(lane.threshold_seconds, [tone, lane.oldest_seconds]),
     h("p.muted", null, oldest
       ? ["It waits for ", link(stageName(oldest.stage), "jobs", { stage: oldest.stage, lane: lane.lane }),

@@ -17,7 +17,7 @@ const toneOf = (word) => BANDS.find(([, , least]) => word.confidence >= least)[1
 export function documentView(job, firstPage) {
   const base = `jobs/${job.job_id}/revisions/${job.revision}`;
   const artifact = (wanted) => job.artifacts.find(({ name }) => name === wanted);
-  const downloads = h("div.row", null, job.artifacts.map(({ name }) =>
+  const downloads = h("div.row", null, h("span.muted", null, "Download"), job.artifacts.map(({ name }) =>
     saveButton(FILES[name][0], merchant, `${base}/${name}`, `${job.job_id}.${FILES[name][1]}`)));
   if (!artifact("pdf") || !artifact("words")) return [downloads, empty("This job has no scanned pages to show.")];
   if (artifact("words").size > MOST_WORDS_BYTES) return [downloads, empty("This document is too long to show here.")];

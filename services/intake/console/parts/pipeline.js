@@ -7,6 +7,9 @@ import { badge, card, facts, link, table } from "./basics.js";
 import { legend } from "./chart.js";
 import { changeMode } from "./modes.js";
 
+// The monitor times no tasks of these, and the list of jobs shows none as waiting for them.
+const AROUND_THE_WORK = ["intake", "cleanup"];
+
 /** A queue's age as a share of its lane's threshold. */
 export const strain = (queue, lanes) =>
   queue.oldest_seconds / lanes.find(({ lane }) => lane === queue.lane).threshold_seconds;
@@ -27,7 +30,7 @@ function pace(figures, stage) {
   const none = { "Tasks/min": "–", Wait: "–", Compute: "–" };
   if (!figures || figures.stale) return none;
   const seen = figures.stages.find((one) => one.stage === stage);
-  if (!seen) return { ...none, "Tasks/min": stage === "intake" ? "–" : 0 };
+  if (!seen) return { ...none, "Tasks/min": AROUND_THE_WORK.includes(stage) ? "–" : 0 };
   const minutes = secondsSince(figures.minutes.at(-5).start) / 60;
   return { "Tasks/min": number(seen.tasks / minutes, 1), Wait: duration(seen.wait_seconds), Compute: duration(seen.compute_seconds) };
 }
@@ -37,7 +40,7 @@ export const stages = ({ stages, queues, lanes }, figures) =>
     const [name, tone] = [stageName(stage), toneOfQueues(queues.filter((one) => one.stage === stage), lanes)];
     return h(`li.card.${tone}`, { "aria-label": name },
       h("div.row.apart", null,
-        h("h3", null, ["intake", "cleanup"].includes(stage) ? name : link(name, "jobs", { stage })),
+        h("h3", null, AROUND_THE_WORK.includes(stage) ? name : link(name, "jobs", { stage })),
         modeButton(stage, name, mode)),
       alert && badge(alert, "bad"),
       h("p", null, h("span.figure", null, number(jobs)), h("span.muted", null, jobs === 1 ? " job" : " jobs")),
@@ -53,7 +56,7 @@ export function heatMap({ stages, partitions, queues, lanes }) {
     const here = queues.filter((one) => one.stage === stage && one.partition === partition.partition);
     if (!here.length) return h("span.heat", null, h("span.unseen", null, "idle"));
     const jobs = here.reduce((sum, one) => sum + one.jobs, 0);
-    return h(`a.heat.tinted.${toneOfQueues(here, lanes)}`, { href: address("jobs", { stage }), title: count(jobs, "job") },
+    return h(`a.heat.tinted.${toneOfQueues(here, lanes)}`, { href: !AROUND_THE_WORK.includes(stage) && address("jobs", { stage }), title: count(jobs, "job") },
       h("strong", null, duration(Math.max(...here.map((one) => one.oldest_seconds)))), ` · ${number(jobs)}`);
   };
   return card("Partitions",
