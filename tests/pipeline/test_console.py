@@ -2,6 +2,7 @@ import io
 import json
 import re
 import secrets
+from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
 
@@ -153,7 +154,7 @@ def test_a_dropped_file_is_read_and_its_markup_stays_text(tab, stack):
     tab.sign_in(f" PAGELINE_TOKEN={stack.env['PAGELINE_TOKEN']} ", "try")
 
     def drop(data):
-        files = tab.page.evaluate_handle(
+        dragged = tab.page.evaluate_handle(
             """bytes => {
                 const transfer = new DataTransfer();
                 transfer.items.add(new File([new Uint8Array(bytes)], "a.png"));
@@ -161,7 +162,7 @@ def test_a_dropped_file_is_read_and_its_markup_stays_text(tab, stack):
             }""",
             list(data),
         )
-        tab.page.get_by_text("Drop a PDF").dispatch_event("drop", {"dataTransfer": files})
+        tab.page.get_by_text("Drop a PDF").dispatch_event("drop", {"dataTransfer": dragged})
 
     drop(b"")
     expect(tab.page.get_by_role("main")).to_contain_text("Finish writing it before you send it.")
@@ -250,6 +251,14 @@ def test_a_token_stays_in_its_tab_and_an_ended_one_is_asked_for_again(tab, stack
     operator.delete(f"/v1/operator/tokens/{issued['token_id']}")
 
     expect(tab.page.get_by_role("alert")).to_have_text("The token that you gave has ended.")
+
+
+def test_the_consoles_reasons_are_the_manuals():
+    shipped = files("pageline.services.intake") / "console/reasons.md"
+
+    assert shipped.read_text() == REASONS.read_text(), (
+        "Run: cp docs/reasons.md services/intake/console/"
+    )
 
 
 def test_every_reason_in_the_manual_has_its_advice(tab):

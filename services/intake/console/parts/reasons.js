@@ -1,4 +1,4 @@
-// What each reason means and what to do, read from the manual's own page, which reasons.md links to.
+// What each reason means and what to do, from reasons.md. A test holds it to the manual's page.
 
 import { h } from "../dom.js";
 
