@@ -10,7 +10,7 @@ setup: .venv/installed  ## System packages, .venv and the Kafka jars
 	@$(BIN)/python -m pageline.local.jars
 
 test: setup $(MINIO) $(PROMTOOL)  ## The tests, on a real broker and a real S3 server
-	@scripts/install_system_packages.sh --browser
+	@scripts/install_system_packages.sh --tests
 	$(BIN)/pytest
 
 chaos: setup $(MINIO)  ## Faults on the real stack (docs/chaos.md); ARGS="--seed 7" makes one run

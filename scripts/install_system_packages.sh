@@ -24,7 +24,8 @@ has_font() { [ -n "$(fc-list "$1" 2>/dev/null)" ]; }
 { has_font "Noto Sans" && has_font "Noto Sans CJK KR"; } ||
     need "fontconfig fonts-noto-core fonts-noto-cjk" "font-noto-sans font-noto-sans-cjk"
 has pdftotext || need poppler-utils poppler
-[ "${1:-}" != --browser ] || has chromium || has chromium-browser || need chromium chromium
+[ "${1:-}" != --tests ] || has chromium || has chromium-browser || need chromium chromium
+[ "${1:-}" != --tests ] || ! has apt-get || has strace || need strace ""
 [ -x .venv/bin/pip ] || "${PYTHON:-python3}" -c "import ensurepip" 2>/dev/null ||
     need python3-venv python
 [ -n "$brew" ] || exit 0

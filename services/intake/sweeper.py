@@ -73,7 +73,11 @@ class Sweeper:
 
     def _doomed(self, place: Place, keys: Sequence[str]) -> list[str]:
         job = self._jobs.index.get(*place[:2])
-        if job is None or not job.deleted_upload < place[2] <= job.upload:
+        if job is None or place[2] > job.upload:
+            # Some ledger has finished this, so the topics are not the ones that it was made with.
+            # Without its source it has no admission, but its key still opens an archive.
+            return [] if any(key.endswith(layout.ENDED) for key in keys) else list(keys)
+        if place[2] <= job.deleted_upload:
             return list(keys)
         return [] if job.open else [key for key in keys if not _is_needed(job, place[2], key)]
 

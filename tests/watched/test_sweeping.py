@@ -1,5 +1,10 @@
+import asyncio
 from contextlib import closing
 
+from pageline.settings import Settings
+from pageline.storage import layout
+from pageline.storage.connect import open_store
+from pageline.storage.vault import Vault
 from tests.outside import eventually
 from tests.stack import scan
 
@@ -37,3 +42,19 @@ def test_what_crashes_left_is_swept_and_what_a_queued_job_needs_is_not(stack, s3
     assert stack.run("verify").returncode == 0
     stack.await_event("pageline.audit", job_id=done.job_id, action="deleted", reason="swept")
     stack.await_event("pageline.audit", actor="publisher-9-dead", count=1)
+
+
+def test_the_key_of_an_archive_that_the_topics_do_not_know_is_kept(stack, s3):
+    finished, abandoned = (layout.box("demo", digit * 32, 1) for digit in "12")
+    own = {name.removeprefix("PAGELINE_").lower(): value for name, value in s3.env.items()}
+    settings = Settings(master_key=(stack.data / "master.key").read_text().strip(), **own)
+
+    async def leave_both_until_swept():
+        async with open_store(settings) as store:
+            vault = await Vault.open(store, settings)
+            await (await vault.create_box(finished)).put(layout.ended(1), b"")
+            await vault.create_box(abandoned)
+            await asyncio.to_thread(stack.await_event, "pageline.audit", job_id="2" * 32)
+            return [await store.size(f"{box}key") is not None for box in (finished, abandoned)]
+
+    assert asyncio.run(leave_both_until_swept()) == [True, False]

@@ -23,6 +23,7 @@ from pageline.services.intake.api import (
     tokens,
     uploads,
 )
+from pageline.services.intake.api.bodies import limit_json
 from pageline.services.intake.api.context import Context
 
 
@@ -43,6 +44,7 @@ def make_app(context: Context) -> FastAPI:
         exception_handlers=dict.fromkeys(problems.HANDLED, problems.as_problem),
     )
     app.state.context = context
+    app.add_middleware(limit_json)
     for routes in (
         uploads,
         jobs,

@@ -9,10 +9,12 @@ from fastapi import HTTPException, Request
 from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pageline.services.intake.receiving import check_size
 from pageline.storage.store import CHUNK_BYTES, disk_faults_as_outages, join_chunks
 
+_MAX_JSON_BYTES = 1024 * 1024
 _MULTIPART_FRAMING_BYTES = 64 * 1024
 _FILE = {"type": "string", "format": "binary"}
 _BODY = {
@@ -26,6 +28,25 @@ _BODY = {
 }
 
 FILE_BODY = {"requestBody": _BODY}
+
+
+def limit_json(app: ASGIApp) -> ASGIApp:
+    """FastAPI reads a declared JSON body whole, and before it has looked at the token."""
+
+    async def limited(scope: Scope, receive: Receive, send: Send) -> None:
+        size = 0
+
+        async def counted() -> Message:
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            if size > _MAX_JSON_BYTES and getattr(scope.get("route"), "body_field", None):
+                raise HTTPException(413, f"The limit is {_MAX_JSON_BYTES} bytes.")
+            return message
+
+        await app(scope, counted, send)
+
+    return limited
 
 
 def json_body(kind: type) -> dict[str, Any]:

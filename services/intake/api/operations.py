@@ -91,6 +91,8 @@ async def decide(service: Service, actor: Actor, request: DecisionRequest) -> li
     """Redrive, retry, approve, reprocess or dismiss. Repeating a request does nothing more."""
     if len(request.jobs) > MAX_PAGE:
         raise HTTPException(400, f"Name at most {MAX_PAGE} jobs at a time.")
+    if not all(f"{one.merchant}{one.job_id}".isascii() for one in request.jobs):
+        raise HTTPException(400, "Merchants' names and job ids are ASCII.")
     return await decisions.decide(service.runtime, service.jobs, request, actor)
 
 

@@ -70,7 +70,7 @@ class Replay:
         for progress in plan:
             yield progress
         rate = self._request.rate
-        step = max(1, min(_STEP_RECORDS, int(rate * _STEP_SECONDS)))
+        step = max(1, int(min(_STEP_RECORDS, rate * _STEP_SECONDS)))
         async with self._runtime.cluster.reader() as reader:
             for progress in plan:
                 offsets = range(progress.start, progress.end)

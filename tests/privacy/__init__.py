@@ -1,0 +1,1 @@
+"""A package, so that its stack stops when its tests are over."""
