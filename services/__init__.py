@@ -8,6 +8,7 @@ SERVICES = (
     "publisher",
     "ledger",
     "cleanup",
+    "notifier",
     "monitor",
 )
 OPTIONAL_SERVICES = ("monitor",)

@@ -2,13 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
+    BeforeValidator,
     DirectoryPath,
     Field,
     FilePath,
     HttpUrl,
+    IPvAnyNetwork,
     SecretStr,
     ValidationError,
     field_validator,
@@ -16,6 +18,7 @@ from pydantic import (
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
+    NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     TomlConfigSettingsSource,
@@ -26,6 +29,9 @@ from pageline.errors import SetupError
 from pageline.jobs.model import Lane
 
 MIB = 1024 * 1024
+_BY_COMMAS = BeforeValidator(
+    lambda given: given.replace(",", " ").split() if isinstance(given, str) else given
+)
 
 
 class Settings(BaseSettings):
@@ -56,6 +62,7 @@ class Settings(BaseSettings):
     s3_access_key: SecretStr | None = None
     s3_secret_key: SecretStr | None = None
     master_key: SecretStr | None = None
+    old_master_keys: Annotated[tuple[SecretStr, ...], NoDecode, _BY_COMMAS] = ()
     state_dir: Path = Path("~/.local/state/pageline").expanduser()
 
     host: str = "127.0.0.1"
@@ -90,6 +97,7 @@ class Settings(BaseSettings):
     job_scratch_bytes: int = Field(default=4096 * MIB, ge=1)
     merchant_scratch_bytes: int = Field(default=8192 * MIB, ge=1)
     link_seconds: int = Field(default=120, ge=1)
+    webhook_networks: Annotated[tuple[IPvAnyNetwork, ...], NoDecode, _BY_COMMAS] = ()
 
     max_attempts: int = Field(default=5, ge=1)
     retry_seconds: float = Field(default=2, gt=0)

@@ -11,7 +11,12 @@ from tests.stack import Stack
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
     data = tmp_path_factory.mktemp("stack") / "data"
-    with Stack(data, PAGELINE_MAX_UPLOAD_BYTES="2000000", PAGELINE_MAX_REDRIVES="1") as running:
+    with Stack(
+        data,
+        PAGELINE_MAX_UPLOAD_BYTES="2000000",
+        PAGELINE_MAX_REDRIVES="1",
+        PAGELINE_WEBHOOK_NETWORKS="127.0.0.1/32",
+    ) as running:
         yield running
 
 

@@ -173,3 +173,14 @@ async def test_a_store_that_is_away_is_an_outage_until_it_returns(store, backend
     assert all(isinstance(fault, OutageError) for fault in faults)
     assert "private" not in repr(faults)
     assert await store.get("private/name") == b"1"
+
+
+async def test_a_replacement_needs_the_object_as_it_was_read(store):
+    assert await store.replace("a/b", b"old", b"new") is False
+    await store.create("a/b", b"old")
+    for other in (b"", b"ol", b"older"):
+        assert await store.replace("a/b", other, b"new") is False
+    assert await store.replace("a/c", b"old", b"new") is False
+    won = await asyncio.gather(*(store.replace("a/b", b"old", b"%d" % n) for n in range(8)))
+    assert (sum(won), await store.get("a/b")) == (1, b"%d" % won.index(True))
+    assert await keys(store, "a/") == ["a/b"]

@@ -15,13 +15,14 @@ import msgspec
 from pageline.api.batches import BatchRequest, Member, SealedBatch
 from pageline.api.jobs import ArtifactLink, JobStatus, Link, Submission
 from pageline.client.evidence import Evidence
+from pageline.client.webhooks import Webhooks
 from pageline.errors import ApiError, Reason
 from pageline.jobs.model import Lane
 
 _LONG_POLL_SECONDS = 30
 
 
-class Client(Evidence):
+class Client(Webhooks, Evidence):
     def submit(
         self,
         document: Path | str | bytes,

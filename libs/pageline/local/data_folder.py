@@ -26,6 +26,7 @@ class DataFolder:
         self.kafka = self.path / "kafka"
         self.objects = self.path / "objects"
         self.state = self.path / "state"
+        self.key_file = self.path / "master.key"
         self.port_file = self.path / "http.port"
         self.client_env = self.path / "client.env"
 
@@ -35,27 +36,39 @@ class DataFolder:
     @contextmanager
     def claimed(self) -> Iterator[int]:
         """Make the folder private, lock it and clear the last run's traces. Yields the lock."""
-        lock = self._open_lock()
-        try:
-            self._wait_for(lock)
+        with self.locked() as lock:
             for trace in (self.client_env, *self.path.glob("run/*.pid")):
                 trace.unlink(missing_ok=True)
             for trace in self.path.glob("run/*.ready"):
                 trace.unlink()
             yield lock
+
+    @contextmanager
+    def locked(self) -> Iterator[int]:
+        lock = self._open_lock()
+        try:
+            self._wait_for(lock)
+            yield lock
         finally:
             os.close(lock)
 
     def master_key(self) -> str:
-        file = self.path / "master.key"
+        """One line. During a rotation, the new key and then the old one."""
+        file = self.key_file
         if not file.exists() and any(p.exists() for p in (self.kafka, self.objects, self.state)):
             raise SetupError(
                 f"{file} is missing, and the data beside it cannot be read without it. "
                 "Restore it from a backup, or start in an empty folder."
             )
-        return self.kept(
-            file.name, lambda: base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
-        )
+        return self.kept(file.name, _new_master_key)
+
+    def begin_rotation(self) -> None:
+        """Put a new master key before the old one, unless an unfinished rotation already has."""
+        if len(keys := self.master_key().split()) == 1:
+            write_private(self.key_file, f"{_new_master_key()}\n{keys[0]}\n")
+
+    def end_rotation(self) -> None:
+        write_private(self.key_file, f"{self.master_key().split()[0]}\n")
 
     def store(self, configured: str | None) -> str:
         """The configured store if it is on S3, or else this folder's own. It may never change."""
@@ -113,3 +126,7 @@ class DataFolder:
             except BlockingIOError:
                 time.sleep(0.05)
         raise SetupError(f"Another `pageline up` is using {self.path}. Stop it first.")
+
+
+def _new_master_key() -> str:
+    return base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()

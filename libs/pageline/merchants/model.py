@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from pageline.documents.model import Rules
 from pageline.jobs.model import now
@@ -111,7 +111,22 @@ class Hold(Branch, frozen=True):
         return f"hold/{self.merchant}/{self.job_id or ''}"
 
 
-Entry = Merchant | Token | Deployment | Control | Hold
+class Webhook(Branch, frozen=True):
+    """Names the encrypted object that holds a merchant's URL and secret."""
+
+    merchant: str
+    endpoint_id: str | None = None
+    """None once it is removed."""
+    version: str = ""
+    starts: dict[str, int] = field(default_factory=dict)
+    """By topic, the first offset in the merchant's partition that this endpoint is told of."""
+
+    @property
+    def key(self) -> str:
+        return f"webhook/{self.merchant}"
+
+
+Entry = Webhook | Merchant | Token | Deployment | Control | Hold
 
 
 class ConfigEntry(Struct, frozen=True):

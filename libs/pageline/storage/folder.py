@@ -57,6 +57,11 @@ class FolderStore:
         with span("store create"):
             return await self._run(lambda: self._tree.create(segments, source), source.size)
 
+    async def replace(self, key: str, old: bytes, new: bytes) -> bool:
+        segments = split_key(key)
+        with span("store replace"):
+            return await self._run(lambda: self._tree.replace(segments, old, as_body(new)))
+
     async def get(self, key: str) -> bytes:
         return await join_chunks(self.read(key))
 

@@ -82,18 +82,32 @@ class S3Store:
         with disk_faults_as_outages():
             small = isinstance(body, bytes) and not large
             md5 = _md5(source) if small else await asyncio.to_thread(_md5, source)
+        return await self._put(target, source, md5, IfNoneMatch="*")
+
+    async def replace(self, key: str, old: bytes, new: bytes) -> bool:
+        target, source = self._locate(key), as_body(new)
+        with suppress(MissingObjectError):
+            async with _answered():
+                answer = await self._client.get_object(**target)
+                async with answer["Body"]:
+                    stored = await answer["Body"].read()
+            if stored == old:
+                return await self._put(target, source, _md5(source), IfMatch=answer["ETag"])
+        return False
+
+    async def _put(self, target: dict[str, str], source: Body, md5: str, **condition: str) -> bool:
         for attempt in range(_CONFLICT_ATTEMPTS):
             source.seek(0)
             try:
                 async with _answered(source.size):
                     await self._client.put_object(
-                        **target, Body=source, ContentMD5=md5, IfNoneMatch="*"
+                        **target, Body=source, ContentMD5=md5, **condition
                     )
             except _RefusedError as refusal:
                 if refusal.code == "PreconditionFailed":
                     return False
                 if refusal.code == "NotImplemented":
-                    raise UnfitStoreError("The S3 store refuses If-None-Match.") from None
+                    raise UnfitStoreError("The S3 store refuses conditional writes.") from None
                 if refusal.code != "ConditionalRequestConflict":
                     raise
                 # Another request on this key is under way. It may yet fail, so ask again.

@@ -10,6 +10,7 @@ is the segment's number and a flag on the last one, so neither does a reordered 
 
 import errno
 import os
+from functools import cache
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -134,6 +135,7 @@ def unwrap_key(master: bytes, place: str, wrapped: bytes) -> bytes:
     return unseal(master, place, wrapped[len(header) :])
 
 
+@cache
 def _key_header(master: bytes) -> bytes:
     return _KEY_MAGIC + HKDF(SHA256(), 8, salt=None, info=_KEY_MAGIC).derive(master)
 

@@ -45,13 +45,20 @@ class ObjectInfo:
 
 
 class ObjectStore(Protocol):
-    """Objects that are written once. Any call raises OutageError if the store is unavailable."""
+    """Objects whose first write stands. Any call raises OutageError if the store is away."""
 
     async def create(self, key: str, body: bytes | BinaryIO) -> bool:
         """Store `body` unless the key is taken. Either way the object is durable on return.
 
         A file must be seekable, and is stored from its first byte. False means "adopt what is
         stored", which after a lost reply may be this call's own body.
+        """
+
+    async def replace(self, key: str, old: bytes, new: bytes) -> bool:
+        """Swap a small object atomically and durably, if it is there and holds `old`.
+
+        After False, read it again. MinIO ignores the condition once the object is missing, so
+        there a deletion during this call can be undone: look for its tombstone afterwards.
         """
 
     async def get(self, key: str) -> bytes:

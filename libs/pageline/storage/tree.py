@@ -54,11 +54,7 @@ class Tree:
     def create(self, key: Segments, body: Body) -> bool:
         if self._confirm(key):
             return False
-        with _closing(os.open(self._root / STAGING, _FOLDER)) as staging, _staged(staging) as new:
-            name, file = new
-            with open(file, "wb", closefd=False) as writer:
-                writer.writelines(body.chunks())
-            _sync(file)
+        with self._written(body) as (staging, name):
             for _ in range(_LINK_ATTEMPTS):
                 try:
                     self._link(staging, name, key)
@@ -70,6 +66,20 @@ class Tree:
                 else:
                     return True
         raise OutageError(_IN_THE_WAY)
+
+    def replace(self, key: Segments, old: bytes, body: Body) -> bool:
+        with self._written(body) as (staging, name), self._walk(key[:-1]) as folders:
+            if len(folders) < len(key):
+                return False
+            # A rename would also create the name, so removals from this folder must wait.
+            fcntl.flock(folders[-1], fcntl.LOCK_EX)
+            found = self.read(key, 0, len(old) + 1)
+            if found is None or found[0] != old or not os.fstat(folders[-1]).st_nlink:
+                return False
+            os.link(name, spare := f"{name}.spare", src_dir_fd=staging, dst_dir_fd=staging)
+            os.rename(spare, key[-1], src_dir_fd=staging, dst_dir_fd=folders[-1])
+            _sync(folders[-1])
+            return True
 
     def read(self, key: Segments, offset: int, count: int) -> tuple[bytes, os.stat_result] | None:
         with self._open(key) as found:
@@ -97,6 +107,8 @@ class Tree:
         removed = 0
         with self._walk(path) as folders:
             if len(folders) > len(path):
+                if INBOX not in path[:1]:  # There, a producer could hold the lock for ever.
+                    fcntl.flock(folders[-1], fcntl.LOCK_SH)
                 removed = sum(_unlink(folders[-1], name) for name in names)
             # Even if nothing was there: whoever removed it may have died before its own sync.
             _sync(folders[-1])
@@ -105,6 +117,16 @@ class Tree:
                 for depth in reversed(range(kept, len(folders) - 1)):
                     os.rmdir(path[depth], dir_fd=folders[depth])
         return removed
+
+    @contextmanager
+    def _written(self, body: Body) -> Iterator[tuple[int, str]]:
+        """The staging folder, and the name in it of a synced copy of `body`."""
+        with _closing(os.open(self._root / STAGING, _FOLDER)) as staging, _staged(staging) as new:
+            name, file = new
+            with open(file, "wb", closefd=False) as writer:
+                writer.writelines(body.chunks())
+            _sync(file)
+            yield staging, name
 
     def _confirm(self, key: Segments) -> bool:
         """Whether the object exists. If so, it is durable on return."""

@@ -6,7 +6,7 @@ import hashlib
 import hmac
 import os
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import BinaryIO, Self, cast
@@ -71,6 +71,15 @@ class Box:
             sealed = SealedBody(self._key, place, as_body(body))
         return await self._store.create(place, cast(BinaryIO, sealed))
 
+    async def overwrite(self, name: str, body: bytes) -> None:
+        """For a small note with one writer, of which only the latest matters."""
+        place = self._place(name)
+        sealed = seal(self._key, place, body)
+        try:
+            await self._store.replace(place, await self._store.get(place), sealed)
+        except MissingObjectError:
+            await self._store.create(place, sealed)
+
     async def get(self, name: str) -> bytes:
         return await join_chunks(self.read(name))
 
@@ -124,9 +133,10 @@ class Box:
 
 
 class Vault:
-    def __init__(self, store: ObjectStore, master: bytes, id_key: bytes) -> None:
+    def __init__(self, store: ObjectStore, masters: Sequence[bytes], id_key: bytes) -> None:
+        """The first master key wraps new keys. Any of them opens one."""
         self._store = store
-        self._master = master
+        self._masters = masters
         self._id_key = id_key
         # No id has this message: each of theirs starts with a length.
         seed = hmac.digest(id_key, b"signing key", "sha256")
@@ -134,15 +144,18 @@ class Vault:
 
     @classmethod
     async def open(cls, store: ObjectStore, settings: Settings) -> Self:
-        master = _master_key(settings)
+        masters = _master_keys(settings)
         try:
             wrapped = await store.get(ID_KEY)
         except MissingObjectError:
-            wrapped = await _create_key(store, master, ID_KEY)
-        if names_other_master(master, wrapped):
-            raise SetupError("PAGELINE_MASTER_KEY is not the key that this store was made with.")
+            wrapped = await _create_key(store, masters[0], ID_KEY)
+        if all(names_other_master(master, wrapped) for master in masters):
+            raise SetupError(
+                "PAGELINE_MASTER_KEY is not the key that this store was made with or rotated to. "
+                "Until a rotation has finished, keep the earlier one in PAGELINE_OLD_MASTER_KEYS."
+            )
         try:
-            return cls(store, master, unwrap_key(master, ID_KEY, wrapped))
+            return cls(store, masters, _unwrap(masters, ID_KEY, wrapped))
         except ReviewError:
             raise SetupError(f"The store's {ID_KEY} is damaged. Restore it.") from None
 
@@ -155,14 +168,24 @@ class Vault:
     async def create_box(self, prefix: str) -> Box:
         """Only intake calls this. A worker that did could revive a deleted job."""
         place = _key_place(prefix)
-        wrapped = await _create_key(self._store, self._master, place)
-        return Box(self._store, prefix, unwrap_key(self._master, place, wrapped))
+        wrapped = await _create_key(self._store, self._masters[0], place)
+        return Box(self._store, prefix, _unwrap(self._masters, place, wrapped))
 
     async def open_box(self, prefix: str) -> Box:
         """Reads the key every time, and raises MissingObjectError once it has been deleted."""
         place = _key_place(prefix)
         wrapped = await self._store.get(place)
-        return Box(self._store, prefix, unwrap_key(self._master, place, wrapped))
+        return Box(self._store, prefix, _unwrap(self._masters, place, wrapped))
+
+    def rewrapped(self, place: str, wrapped: bytes) -> bytes | None:
+        """The same key under the current master key, or None if it is there already."""
+        key, current = _unwrap(self._masters, place, wrapped), self._masters[0]
+        return wrap_key(current, place, key) if names_other_master(current, wrapped) else None
+
+
+def _unwrap(masters: Sequence[bytes], place: str, wrapped: bytes) -> bytes:
+    named = (master for master in masters if not names_other_master(master, wrapped))
+    return unwrap_key(next(named, masters[0]), place, wrapped)
 
 
 def _key_place(prefix: str) -> str:
@@ -175,11 +198,18 @@ async def _create_key(store: ObjectStore, master: bytes, place: str) -> bytes:
     return wrapped if await store.create(place, wrapped) else await store.get(place)
 
 
-def _master_key(settings: Settings) -> bytes:
-    text = settings.master_key.get_secret_value().strip() if settings.master_key else ""
+def _master_keys(settings: Settings) -> list[bytes]:
+    # A data folder's master.key has a second line while it is being rotated.
+    lines = settings.master_key.get_secret_value().split() if settings.master_key else []
+    return [_parse("MASTER_KEY", line) for line in lines or [""]] + [
+        _parse("OLD_MASTER_KEYS", old.get_secret_value()) for old in settings.old_master_keys
+    ]
+
+
+def _parse(setting: str, text: str) -> bytes:
     if not re.fullmatch(r"[A-Za-z0-9_-]{43}=?", text):
         raise SetupError(
-            "Set PAGELINE_MASTER_KEY to 32 random bytes in URL-safe base64. For a new store, "
+            f"Set PAGELINE_{setting} to 32 random bytes in URL-safe base64. For a new store, "
             "make one with: openssl rand -base64 32 | tr '+/' '-_'"
         )
     return base64.urlsafe_b64decode(text[:43] + "=")

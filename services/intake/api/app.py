@@ -22,6 +22,7 @@ from pageline.services.intake.api import (
     problems,
     tokens,
     uploads,
+    webhooks,
 )
 from pageline.services.intake.api.bodies import limit_json
 from pageline.services.intake.api.context import Context
@@ -56,6 +57,7 @@ def make_app(context: Context) -> FastAPI:
         batches,
         audit,
         holds,
+        webhooks,
         previews,
         console,
     ):

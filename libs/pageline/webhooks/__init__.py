@@ -1,0 +1,1 @@
+"""What intake and the notifier share about merchants' endpoints."""
