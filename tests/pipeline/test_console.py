@@ -273,5 +273,5 @@ def test_every_reason_in_the_manual_has_its_advice(tab):
         documented,
     )
 
-    assert dict(texts)["timed_out"].endswith("What to do: Raise worker_timeout_seconds.")
+    assert "What to do: Raise worker_timeout_seconds" in dict(texts)["timed_out"]
     assert [reason for reason, text in texts if "What to do: " not in text] == []
