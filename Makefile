@@ -11,7 +11,7 @@ setup: .venv/installed  ## System packages, .venv and the Kafka jars
 
 test: setup $(MINIO) $(PROMTOOL)  ## The tests, on a real broker and a real S3 server
 	@scripts/install_system_packages.sh --tests
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 chaos: setup $(MINIO)  ## Faults on the real stack (docs/chaos.md); ARGS="--seed 7" makes one run
 	$(BIN)/python -m tests.chaos $(ARGS)

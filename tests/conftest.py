@@ -1,0 +1,16 @@
+"""Tests run in several processes. Those that share a stack or a server stay in one."""
+
+from pathlib import Path
+
+import pytest
+
+_SHARED = ("pipeline", "watched", "privacy", "storage", "documents")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        folder = item.path.relative_to(Path(__file__).parent).parts[0]
+        own_stack = folder == "pipeline" and "stack" not in item.fixturenames
+        group = folder if folder in _SHARED and not own_stack else f"{folder}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
