@@ -7,6 +7,9 @@ from contextlib import asynccontextmanager
 import pytest
 from aiokafka import TopicPartition
 from aiokafka.admin import NewTopic
+from aiokafka.consumer.group_coordinator import GroupCoordinator
+from aiokafka.errors import CoordinatorLoadInProgressError
+from aiokafka.protocol.group import HeartbeatRequest
 
 from pageline.errors import OutageError
 from pageline.local.broker import running_broker
@@ -99,6 +102,23 @@ async def test_a_slow_record_holds_back_the_commit_but_not_the_work_and_is_drain
         gate.set()
 
     assert await stage.committed() == 5
+
+
+async def test_work_goes_on_after_a_heartbeat_finds_the_coordinator_loading(stage, monkeypatch):
+    send, errors = GroupCoordinator._send_req, [CoordinatorLoadInProgressError]
+
+    async def loading_once(coordinator, request):
+        answer = await send(coordinator, request)
+        if isinstance(request, HeartbeatRequest) and errors:
+            answer.error_code = errors.pop().errno
+        return answer
+
+    monkeypatch.setattr(GroupCoordinator, "_send_req", loading_once)
+    async with stage.running():
+        await until(lambda: not errors)
+        await asyncio.sleep(1)
+        await stage.fill(b"a")
+        await until(lambda: stage.done)
 
 
 async def test_an_outage_is_waited_out(stage):

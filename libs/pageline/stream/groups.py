@@ -53,6 +53,10 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
                 return dict(await self._consumer.getmany(timeout_ms=timeout_ms, max_records=1000))
         except KafkaError as error:
             log.warning("fetch_failed", extra={"error": type(error).__name__})
+            if type(error) is KafkaError:
+                # An answer that aiokafka does not expect, such as "the coordinator is loading",
+                # ends its heartbeats. It then fails every poll until it has joined again.
+                self._consumer._coordinator.request_rejoin()
             await asyncio.sleep(1)
             return {}
 
