@@ -19,6 +19,7 @@ CREATE INDEX IF NOT EXISTS under_way ON jobs (accepted_at, job_id) WHERE open;
 CREATE INDEX IF NOT EXISTS ended_badly ON jobs (accepted_at, job_id) WHERE reason IS NOT NULL;
 CREATE INDEX IF NOT EXISTS deleted ON jobs (accepted_at, job_id)
     WHERE state IN ('withdrawn', 'expired');
+CREATE INDEX IF NOT EXISTS at_a_stage ON jobs (accepted_at, job_id) WHERE stage IS NOT NULL;
 CREATE INDEX IF NOT EXISTS dead_letters ON jobs (dead_at, job_id) WHERE dead_at IS NOT NULL;
 """
 _EXACT = ("merchant", "job_id", "state", "lane", "stage", "reason", "recipe")
@@ -29,11 +30,15 @@ def search(
 ) -> tuple[list[Job], str | None]:
     """A page of jobs, and where the next one starts."""
     time = "dead_at" if wanted.queue else "accepted_at"
+    narrowest = _narrowest(wanted)
     terms: dict[str, object] = {f"{name} = ?": getattr(wanted, name) for name in _EXACT}
+    if narrowest != "TRUE":
+        # The plus keeps SQLite from walking all of a large merchant's jobs instead.
+        terms["+merchant = ?"] = terms.pop("merchant = ?")
     terms[f"{time} >= ?"] = wanted.since and seconds(wanted.since)
     terms[f"{time} < ?"] = wanted.until and seconds(wanted.until)
     given = {term: value for term, value in terms.items() if value is not None}
-    clauses, values = [*given, _narrowest(wanted)], list(given.values())
+    clauses, values = [*given, narrowest], list(given.values())
     if after:
         at, _, job_id = after.partition("/")
         clauses.append(f"({time}, job_id) < (? / 1000.0, ?)")
@@ -51,10 +56,12 @@ def _narrowest(wanted: JobFilter) -> str:
     """SQLite uses a partial index only when the query repeats its condition."""
     if wanted.queue:
         return "dead_at IS NOT NULL" + " AND in_review" * (wanted.queue == "review")
-    if wanted.state in (State.REJECTED, State.FAILED):
+    if wanted.reason or wanted.state in (State.REJECTED, State.FAILED):
         return "reason IS NOT NULL"
     if wanted.state and wanted.state.deleted:
         return "state IN ('withdrawn', 'expired')"
+    if wanted.stage:
+        return "stage IS NOT NULL"
     return "open" if wanted.state and not wanted.state.ended else "TRUE"
 
 
