@@ -114,25 +114,28 @@ async def _start(
     sender = await stack.enter_async_context(Sender(cluster))
     config = Config(cluster, sender)
     await outlast(partial(stack.enter_async_context, config.follower))
-    deployment = Deployment(vault.derive_id("store"), settings.partitions)
-    await outlast(partial(_check_deployment, config, deployment))
+    await outlast(partial(claim_topics, config, vault, settings))
     runtime = Runtime(
         settings, cluster, cluster_id, sender, store, vault, config, folder, scratch, health
     )
     return runtime, left_behind
 
 
-async def _check_deployment(config: Config, ours: Deployment) -> None:
+async def claim_topics(config: Config, vault: Vault, settings: Settings) -> None:
+    """Tie new topics to this store. A service that may not write that waits for one that may."""
     if not config.entries(Deployment):
-        await config.write(ours)
-    (first,) = config.entries(Deployment)
-    if first.store_id != ours.store_id:
+        await config.write(Deployment(vault.derive_id("store"), settings.partitions))
+    check_deployment(config.entries(Deployment)[0], vault, settings)
+
+
+def check_deployment(first: Deployment, vault: Vault, settings: Settings) -> None:
+    if first.store_id != vault.derive_id("store"):
         raise SetupError(
             "These topics belong to another object store. Check PAGELINE_STORE, and that its "
             "volume is mounted."
         )
-    if first.partitions != ours.partitions:
+    if first.partitions != settings.partitions:
         raise SetupError(
-            f"These topics were made with {first.partitions} partitions, not {ours.partitions}. "
-            "A changed count would move merchants away from their state."
+            f"These topics were made with {first.partitions} partitions, not "
+            f"{settings.partitions}. A changed count would move merchants away from their state."
         )

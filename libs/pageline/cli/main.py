@@ -10,6 +10,7 @@ from pageline.errors import ApiError, SetupError
 _OWN_MODULE = """
     up serve submit status convert withdraw link batch audit
     merchant token brand hold webhook key
+    provision doctor backup restore
     jobs dlq review reprocess replay verify top
 """
 COMMANDS = {name: name for name in _OWN_MODULE.split()} | dict.fromkeys(

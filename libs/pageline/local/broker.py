@@ -160,3 +160,9 @@ def running_broker(folder: Path) -> Iterator[str]:
                 raise SetupError(f"Kafka did not start. Its log is {process.log_file}.")
             time.sleep(0.05)
         yield broker.address
+
+
+def last_address(folder: Path) -> str:
+    """Where the nodes kept in `folder` were last started. It claims no port."""
+    files = sorted(folder.glob("client-*.port"))
+    return ",".join(f"{LOOPBACK}:{file.read_text()}" for file in files)

@@ -33,12 +33,32 @@ _FONTS = _Program(
 
 def check_prerequisites() -> None:
     """Raise one error that names everything missing."""
-    present = {
+    _require(_for_the_broker() | _for_reports())
+
+
+def check_broker_programs() -> None:
+    _require(_for_the_broker())
+
+
+def check_fonts() -> None:
+    _require(_for_reports())
+
+
+def _for_the_broker() -> dict[_Program, bool]:
+    return {
         _JAVA: _java_version() >= _OLDEST_JAVA,
         _MAVEN: jars_folder().exists() or bool(shutil.which("mvn")),
+    }
+
+
+def _for_reports() -> dict[_Program, bool]:
+    return {
         _PANGO: bool(find_library("pangoft2-1.0") or shutil.which("pango-view")),
         _FONTS: all(_output("fc-list", name) for name in ("Noto Sans", "Noto Sans CJK KR")),
     }
+
+
+def _require(present: dict[_Program, bool]) -> None:
     if missing := [program for program, found in present.items() if not found]:
         raise SetupError(
             f"Missing: {'; '.join(program.name for program in missing)}.\n"
