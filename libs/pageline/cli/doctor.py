@@ -38,7 +38,7 @@ def doctor(
         choose_recipe(languages)
     except ValueError as error:
         raise click.UsageError(str(error)) from None
-    logging.disable()  # The Kafka client would report each failure in its own words too.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # It would repeat each failure.
     findings = _examine(checks or _CHECKS, data, languages)
     faults = sum(finding.level is Level.FAULT for finding in findings)
     if as_json:

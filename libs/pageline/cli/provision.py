@@ -19,7 +19,7 @@ def provision(wait: int) -> None:
     """Create the topics and tie them to the store, for services that may not. Safe to repeat."""
     import asyncio
 
-    logging.disable()
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     deadline = time.monotonic() + wait
     while True:
         try:

@@ -77,6 +77,8 @@ def _read_key(file: Path) -> str:
     if not file.is_file():
         raise SetupError(f"The master key is not at {file}.")
     key = file.read_text(encoding="utf-8-sig", errors="replace").strip()
+    if len(key.split()) == 2:
+        raise SetupError(f"{file} holds two keys. Finish the rotation with `pageline key rotate`.")
     if not re.fullmatch(r"[A-Za-z0-9_-]{43}=?", key):
         raise SetupError(f"{file} does not hold a master key.")
     return key

@@ -7,9 +7,9 @@ from typing import Any, BinaryIO
 from pageline.errors import ReviewError, SetupError
 from pageline.storage.sealing import (
     KEY_BYTES,
-    Unsealer,
     names_other_master,
     seal,
+    unseal,
     unwrap_key,
     wrap_key,
 )
@@ -76,9 +76,8 @@ class UnsealingReader(io.RawIOBase):
             raise _damaged()
 
     def _next_piece(self) -> None:
-        unsealer = Unsealer(self._key, f"{_PLACE}/{self._pieces}")
         try:
-            piece = unsealer.feed(self._take()) + unsealer.finish()
+            piece = unseal(self._key, f"{_PLACE}/{self._pieces}", self._take())
         except ReviewError:
             raise _damaged() from None
         self._piece, self._ended = io.BytesIO(piece), not piece
