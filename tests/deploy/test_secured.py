@@ -23,6 +23,7 @@ from tests.outside import decode, encode_event, eventually
 from tests.pipeline.batching import PERIOD, record, write_manifest
 from tests.s3_server import MINIO
 from tests.stack import PAGELINE, scan, sha256
+from tests.webhook_receiver import Receiver
 
 PREFIX = "ward7-"
 
@@ -71,6 +72,7 @@ class Installation:
                 "PAGELINE_S3_ENDPOINT": f"http://127.0.0.1:{self._ports['s3']}",
                 "PAGELINE_STATE_DIR": str(self.folder / "state" / name),
                 "PAGELINE_HOST": "127.0.0.1",
+                "PAGELINE_WEBHOOK_NETWORKS": "127.0.0.1/32",
                 "PAGELINE_PORT": str(self._ports["api"]),
                 "PAGELINE_METRICS_PORT": str(self._ports[name]),
             }
@@ -158,16 +160,23 @@ def test_every_path_works_with_the_documented_acls_and_no_others(installation, t
     assert "Invoice 4471" in text.text
 
     manifest = write_manifest(tmp_path, {"R-1": record()})
-    batch = installation.ask("batch", "submit", manifest, "--period", PERIOD, "--wait")
+    with Receiver() as receiver:
+        installation.ask("webhook", "set", receiver.url)
+        batch = installation.ask("batch", "submit", manifest, "--period", PERIOD, "--wait")
+        eventually(lambda: len(receiver.posts) >= 2)
     assert (batch["state"], batch["archived"]) == ("closed", 1)
-    replay = installation.ask("replay", "--topic", "ocr.batch", "--from", "earliest", "--yes")
-    assert replay["partitions"][0]["topic"] == f"{PREFIX}ocr.batch"
+    replay = installation.ask("replay", "--topic", "publisher.batch", "--from", "earliest", "--yes")
+    assert replay["partitions"][0]["topic"] == f"{PREFIX}publisher.batch"
+    assert replay["skipped"] >= 1
     assert installation.ask("replay", "--from", "earliest", "--yes")["skipped"] == 1
     with Client(installation.url, installation.token) as client:
         assert client.wait(client.submit(b"%PDF-1.7 torn").job_id).state == "rejected"
         assert client.withdraw(job_id).state == "withdrawn"
     assert installation.ask("audit", "list", "--action", "archived")
     assert installation.ask("verify")["mismatches"] == []
+    headers = {"Authorization": f"Bearer {installation.operator}"}
+    figures = httpx.get(f"{installation.url}/v1/operator/figures", headers=headers, trust_env=False)
+    assert figures.is_success
 
     admin = AdminClient(installation.broker.options("admin"))
     groups = admin.list_consumer_groups().result().valid
