@@ -109,6 +109,9 @@ class Book:
                 self._trail.record_deletion(job, lease, fact.at, body)
         after = machine.apply(job, fact, self._policy)
         published = len(after.revisions) > len(job.revisions)
+        # An approved referral is not released again, so no earlier check has seen its twins.
+        if published and job.referral and (original := self._twins.original(job)):
+            return machine.reject_as_duplicate(job, original, fact.at)
         return deletion.delete_source(after) if published and not self._is_held(*job.key) else after
 
     def tick(self, now: datetime, elapsed_ms: int) -> None:

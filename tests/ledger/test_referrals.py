@@ -10,7 +10,7 @@ from pageline.audit.signing import sign
 from pageline.batches.model import Batch, Counts
 from pageline.jobs.events import ReadyEvent
 from pageline.jobs.facts import BatchSealed, BatchSettled, Fact, Withdrawn
-from pageline.jobs.model import Erase, FailureClass, Stage
+from pageline.jobs.model import Erase, FailureClass, Referral, Stage
 from tests.ledger.simulation import KEY, Simulation
 
 
@@ -36,6 +36,27 @@ def test_equal_bytes_are_archived_once_whatever_fails_repeats_or_restarts(seed):
     assert len(originals) == sum(job.state == "ready" for job in jobs)
     assert duplicates
     assert all(job.failure.original == originals[job.source.sha256] for job in duplicates)
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_equal_bytes_that_are_both_approved_are_archived_once(together):
+    ledger = Simulation()
+    facts = [ledger.accepted() for _ in range(2)]
+    for fact in facts:
+        referral = Referral(fact.job_id, "2030-01")
+        ledger.fold(replace(fact, body=replace(fact.body, referral=referral)))
+        task = ledger.run_to(Stage.VALIDATION)
+        ledger.fold(ledger.failure(task, FailureClass.UNKNOWN, "unreadable"))
+
+    for fact in facts:
+        ledger.decide((fact.merchant, fact.job_id), "approve")
+        ledger.run(until=lambda: together)
+    ledger.run()
+
+    first, second = ledger.jobs.values()
+    assert (first.state, second.state, second.reason) == ("ready", "rejected", "duplicate")
+    assert second.failure.original == first.job_id
+    assert sum(isinstance(one, ReadyEvent) for one in ledger.events) == 1
 
 
 def test_a_record_needs_no_cleanup_and_still_has_its_deletion_record():
