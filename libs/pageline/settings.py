@@ -93,6 +93,7 @@ class Settings(BaseSettings):
     worker_timeout_seconds: float = Field(default=300, gt=0)
     worker_memory_bytes: int = Field(default=4096 * MIB, ge=256 * MIB)
 
+    pause_retention: bool = False
     temporary_seconds: float = Field(default=900, gt=0)
     job_scratch_bytes: int = Field(default=4096 * MIB, ge=1)
     merchant_scratch_bytes: int = Field(default=8192 * MIB, ge=1)

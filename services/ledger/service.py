@@ -109,7 +109,8 @@ class Ledger:
         try:
             if partition := self._owned.get(place):
                 await self._fold(partition, records, elapsed_ms)
-                await self._retention.expire(partition)
+                if not self._runtime.settings.pause_retention:
+                    await self._retention.expire(partition)
                 if partition.lingers:
                     self._lingering = True
                 else:

@@ -34,7 +34,9 @@ _KILLS = {0.1: None, 0.25: _STORED, 0.4: r"publisher create archive/", 0.55: Non
 @click.option("--referrals", type=click.IntRange(200), default=10_000, show_default=True)
 @click.option("--seed", type=int, default=1, help="Fixes the kills' targets and the tampering.")
 def main(referrals, seed):
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A shell's background job starts with SIGINT ignored, which `batch submit` would inherit.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     folder, chance = Path(tempfile.mkdtemp(prefix="pageline-chaos-referrals-")), random.Random(seed)
     _say(f"{referrals} referrals, in {folder}, which is kept if the run fails")
     expected = _write_month(folder / "month", referrals)

@@ -53,6 +53,7 @@ def test_a_restored_stack_verifies_and_withdraws_again_as_documented(tmp_path):
     assert pageline("backup", file, "--data", tmp_path / "stopped").exit_code == 0
     assert pageline("restore", file, "--data", tmp_path / "restored").exit_code == 0
     with Stack(tmp_path / "restored", **SMALL) as restored, restored.http_as(token["token"]) as old:
+        restored.ask("merchant", "set", "demo", "--retention", "1s")
         verified = restored.ask("verify")
         assert (verified["jobs"], verified["mismatches"]) == (2, [])
         assert restored.client.status(gone).state == "ready"

@@ -63,6 +63,8 @@ def restore(backup: Path, key_file: Path, folder: DataFolder) -> int:
             folder.kafka.mkdir(mode=0o700)
             try:
                 count = _unpack(sealed, folder.path)
+                # Holds placed since the backup are gone, so nothing may expire yet.
+                folder.retention_pause.touch()
                 os.sync()
                 write_private(folder.path / _KEY, f"{key}\n")
             except BaseException:

@@ -28,6 +28,7 @@ class DataFolder:
         self.state = self.path / "state"
         self.key_file = self.path / "master.key"
         self.port_file = self.path / "http.port"
+        self.retention_pause = self.path / "retention.paused"
         self.client_env = self.path / "client.env"
 
     def ready_file(self, service: str) -> Path:

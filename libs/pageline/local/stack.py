@@ -44,6 +44,9 @@ async def running_stack(folder: DataFolder, port: int | None) -> AsyncIterator[M
             "store": folder.store(configured.store),
             "state_dir": folder.state,
         }
+        if folder.retention_pause.exists():
+            own["pause_retention"] = True
+            log.info("Nothing expires until you remove %s and restart.", folder.retention_pause)
         _check_prefix(folder, configured)
         broker = Broker(folder.kafka)
         own["kafka"] = broker.address
