@@ -56,6 +56,5 @@ class Clinic:
 
     def stored(self, job):
         """The last parts of the keys of the job's objects."""
-        objects = self._stack.data / "objects"
-        places = f"jobs/{self.name}/{job.job_id}/**/*", f"archive/{self.name}/*/{job.job_id}/*"
-        return sorted(one.name for place in places for one in objects.glob(place) if one.is_file())
+        objects = (self._stack.data / "objects").glob(f"*/{self.name}/**/*")
+        return sorted(one.name for one in objects if job.job_id in str(one) and one.is_file())
