@@ -1,14 +1,17 @@
-"""Holds what upstream was told against the public topics and the API. It sees nothing else."""
+"""Holds what upstream was told against the public topics, the API and the bucket's listing."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from typing import NamedTuple
 
 from tests import outside
+from tests.chaos.documents import READY
+from tests.chaos.rig import MERCHANTS
 from tests.stack import sha256
 
 JOB_STATE = "pageline.job-state"
-ENDED = ("ready", "rejected", "failed")
+ENDED = ("ready", "rejected", "failed", "withdrawn")
 
 
 class Finding(NamedTuple):
@@ -44,6 +47,10 @@ class Topics:
         self.dead_letters = read(
             "pageline.dead-letter", lambda letter: letter["job_id"] or letter["correlation_id"]
         )
+        self.audited = Counter(
+            (record["job_id"] or record["merchant"], record["action"])
+            for record in outside.read(kafka, "pageline.audit")
+        )
 
 
 def check_topics(topics, upstream):
@@ -54,7 +61,7 @@ def check_topics(topics, upstream):
         answers = [answer for _, answer in uploads.get(document.key, ())]
         event_ids = {event["event_id"] for _, event in events.get(document.key, ())}
         states = topics.states.get(document.key, [])
-        if document.outcome[0] != "ready":
+        if document.outcomes != [READY]:
             may_be_dead |= event_ids | {job["job_id"] for job in states}
         faults = [*_check_answers(topics, document, answers, event_ids)]
         if document.makes_a_job and (answers or event_ids):
@@ -68,7 +75,11 @@ def check_topics(topics, upstream):
 
 
 def _check_answers(topics, document, uploads, event_ids):
-    answers = [upload.json() for upload in uploads]
+    # A revoked merchant's token is simply no token.
+    answers = [
+        {"reason": "merchant_revoked"} if upload.status_code == 401 else upload.json()
+        for upload in uploads
+    ]
     firsts = sum(answer.get("duplicate") is False for answer in answers)
     for event_id in event_ids:
         receipts = topics.receipts.get(event_id)
@@ -84,9 +95,8 @@ def _check_answers(topics, document, uploads, event_ids):
     job_ids = {one.get("job_id") for one in (*answers, *topics.states.get(document.key, ()))}
     if firsts > 1 or len(job_ids - {None}) > 1:
         yield "doubled", f"accepted as new {firsts} times, as {job_ids}"
-    refusal = None if document.makes_a_job else document.outcome[1]
     for answer in answers:
-        if refusal != (None if answer.get("job_id") else answer["reason"] or "no reason"):
+        if document.refusal != (None if answer.get("job_id") else answer["reason"] or "no reason"):
             yield "outcome", f"upstream was told {answer}"
 
 
@@ -101,15 +111,25 @@ def _check_job(topics, document, states):
         yield "stuck", f"{name} is {job['state']}, and waits for {owed}"
         return
     first_end = next(n for n, one in enumerate(states) if one["state"] in ENDED)
-    if len({(one["state"], one["epoch"]) for one in states[first_end:]}) > 1:
+    endings = [
+        end for end, _ in groupby((one["state"], one["epoch"]) for one in states[first_end:])
+    ]
+    if len(endings) > 1 and [state for state, _ in endings] != ["ready", "withdrawn"]:
         yield "unstable", f"{name} changed after it had ended"
-    if (job["state"], (job["failure"] or {}).get("reason")) != document.outcome:
+    if (job["state"], (job["failure"] or {}).get("reason")) not in document.outcomes:
         yield "outcome", f"{name} is {job['state']}: {job['failure']}"
-    ready = job["state"] == "ready"
+    ready, withdrawn = endings[0][0] == "ready", job["state"] == "withdrawn"
+    if withdrawn and not (events and events[-1]["deleted"]):
+        yield "withdrawn", f"the last ready event of {name} is not its deletion"
+    deletions = sum(bool(event["deleted"]) for event in events)
+    events = [event for event in events if not event["deleted"]]
     counts = {
         "ready events": (len(events), ready),
         "revisions": (len(job["revisions"]), ready),
-        "dead letters": (len(topics.dead_letters.get(name, ())), not ready),
+        "dead letters": (len(topics.dead_letters.get(name, ())), not ready and not withdrawn),
+        "deletion events": (deletions, withdrawn),
+        "`archived` records": (topics.audited[name, "archived"], ready),
+        "`withdrawn` records": (topics.audited[name, "withdrawn"], withdrawn),
     }
     for what, (found, wanted) in counts.items():
         if found != wanted:
@@ -124,7 +144,10 @@ def check_api(topics, upstream):
         faults = _check_served(topics, upstream, document)
         return [Finding(kind, f"{document}: {detail}") for kind, detail in faults]
 
-    known = [document for document in upstream.documents if document.key in topics.states]
+    # The other merchants are revoked, and can ask nothing.
+    known = [
+        one for one in upstream.documents if one.key in topics.states and one.merchant in MERCHANTS
+    ]
     with ThreadPoolExecutor(6) as pool:
         return [finding for findings in pool.map(check, known) for finding in findings]
 
@@ -134,6 +157,10 @@ def _check_served(topics, upstream, document):
     status = upstream.request("GET", document.merchant, f"/v1/jobs/{job['job_id']}").json()
     if status.get("state") != job["state"]:
         yield "unstable", f"the topic says {job['state']}, and the API {status}"
+        return
+    if job["state"] == "withdrawn":
+        if upstream.statuses(document.merchant, f"/v1/jobs/{job['job_id']}/source") != {410}:
+            yield "withdrawn", "its source is not answered with 410"
         return
     for event in topics.ready.get(document.key, [])[:1]:
         if _checksums(status) != _checksums(event):
@@ -152,7 +179,20 @@ def _check_served(topics, upstream, document):
                     yield "text", f"it says {document.pages}, and was read as {pages}"
 
 
-def check_verify(rig):
-    result = rig.command("verify")
-    if result.returncode:
-        yield Finding("verify", " ".join((result.stdout + result.stderr).split())[-400:])
+def check_store(topics, upstream):
+    gone = [
+        jobs[-1]["job_id"] for jobs in topics.states.values() if jobs[-1]["state"] == "withdrawn"
+    ]
+    for key in upstream.stored_keys():
+        if key.startswith("jobs/") and any(job_id in key for job_id in gone):
+            yield Finding("withdrawn", f"{key} is still stored")
+
+
+def check_commands(rig):
+    commands = [("verify",), *(("audit", "check", "--merchant", name) for name in rig.tokens)]
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(lambda words: rig.command(*words), commands))
+    for words, result in zip(commands, results, strict=True):
+        if result.returncode:
+            said = " ".join((result.stdout + result.stderr).split())[-400:]
+            yield Finding(words[0], f"`{' '.join(words)}` said: {said}")

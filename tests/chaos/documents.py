@@ -12,7 +12,14 @@ from tests.stack import sha256
 
 _GOOD = {"scan": 72, "fax": 5, "typed": 20}
 _BAD = {"broken": 2, "unsupported": 1}
-_OUTCOMES = {"broken": ("rejected", "malformed"), "unsupported": ("refused", "unsupported_type")}
+READY, REVOKED = ("ready", None), ("rejected", "merchant_revoked")
+_OUTCOMES = {
+    "broken": [("rejected", "malformed")],
+    "unsupported": [("refused", "unsupported_type")],
+    "withdrawn": [("withdrawn", None)],
+    "before_revocation": [REVOKED, READY],
+    "after_revocation": [("refused", "merchant_revoked")],
+}
 
 
 @dataclass(frozen=True)
@@ -24,18 +31,25 @@ class Document:
     over_http: bool
     pages: tuple[str, ...] = field(repr=False)
     data: bytes = field(repr=False)
+    fate: str = ""
+    """What a fault does to this very document, if that changes its end."""
 
     @property
     def key(self):
         return self.merchant, sha256(self.data)
 
     @property
-    def outcome(self):
-        return _OUTCOMES.get(self.kind, ("ready", None))
+    def outcomes(self):
+        """Each state and reason that it may end with."""
+        return _OUTCOMES.get(self.fate or self.kind, [READY])
+
+    @property
+    def refusal(self):
+        return dict(self.outcomes).get("refused")
 
     @property
     def makes_a_job(self):
-        return self.outcome[0] != "refused"
+        return not self.refusal
 
 
 def make_document(plan, number, kind=None):

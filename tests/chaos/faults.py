@@ -14,9 +14,12 @@ from functools import partial
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
+from pageline.storage.layout import box_of
 from tests import outside
+from tests.chaos.checker import ENDED
 from tests.chaos.progress import Progress
-from tests.chaos.rig import PARTITIONS, PIPELINE, SESSION_SECONDS, Rig, replicas
+from tests.chaos.revocation import revoke_merchant
+from tests.chaos.rig import MERCHANTS, PARTITIONS, PIPELINE, SESSION_SECONDS, Rig, replicas
 from tests.chaos.upstream import Upstream
 
 FAULTS = {}
@@ -83,12 +86,12 @@ def late_writers(scene):
     """
     rig = scene.rig
     reader = _spring(_PAGE, "stall", scene)
-    job_id = reader.point.split("/")[2]
+    _, job_id, _ = box_of(reader.point.split()[-1])
 
     def has_ended():
         return job_id in scene.progress.ended_ids
 
-    with _armed(rig, rf"publisher create .*/{job_id}/", "stall") as publisher:
+    with _armed(rig, rf"publisher create .*/{job_id}-u", "stall") as publisher:
         try:
             try:
                 rig.until("another worker reads the page", lambda: publisher() or has_ended())
@@ -189,9 +192,26 @@ def full_volume(scene):
 def duplicates(scene):
     """A new document and some earlier ones, each offered four times at once, both ways."""
     upstream = scene.upstream
-    earlier = scene.chance.choices(upstream.documents, k=3)
-    for document in (upstream.new_document(), upstream.documents[-2], *earlier):
+    # Offered again, a withdrawn document would rightly come back to life.
+    earlier = [one for one in upstream.documents if one.merchant in MERCHANTS and not one.fate]
+    for document in (upstream.new_document(), earlier[-1], *scene.chance.choices(earlier, k=3)):
         event = upstream.put_in_inbox(document)
         for _ in range(2):
             upstream.soon(upstream.upload, document)
             upstream.soon(upstream.announce, document, event)
+
+
+@fault
+def withdrawal(scene):
+    """A fax is withdrawn at once, or a moment after it has reached a state drawn at random."""
+    upstream, chance = scene.upstream, scene.chance
+    document = upstream.new_document("fax", fate="withdrawn")
+    job_id, on_the_way = upstream.job_of(document), ("queued", "ocr", "validating")
+    if (steps := chance.randrange(-1, len(on_the_way) + 1)) >= 0:
+        scene.progress.until_state(job_id, (*on_the_way[steps:], *ENDED))
+        scene.rig.ending.wait(chance.uniform(0, 0.1))
+    upstream.request("DELETE", document.merchant, f"/v1/jobs/{job_id}").raise_for_status()
+    scene.progress.until_state(job_id, ("withdrawn",))
+
+
+fault(revoke_merchant)

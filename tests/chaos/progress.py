@@ -14,6 +14,8 @@ class Progress:
     def __init__(self, rig):
         self._rig = rig
         self.ended_ids = set()
+        self.jobs = {}
+        """The latest state of each, by its id."""
         self._settled = set()
         self._moved_at = time.monotonic()
         self._thread = threading.Thread(target=self._follow)
@@ -32,6 +34,12 @@ class Progress:
                 raise StalledError(f"{left} jobs are unfinished, and none moved in {still:.0f} s")
             time.sleep(0.1)
 
+    def until_state(self, job_id, states):
+        def has_come():
+            return self.jobs.get(job_id, {}).get("state") in states
+
+        self._rig.until(f"{job_id} is one of {states}", has_come)
+
     def _follow(self):
         options = {"group.id": "chaos", "enable.auto.commit": False, **outside.QUIET}
         consumer = Consumer(
@@ -41,8 +49,9 @@ class Progress:
         while not self._rig.ending.is_set():
             if (record := consumer.poll(0.2)) is not None and record.error() is None:
                 job, self._moved_at = outside.decode(record.value()), time.monotonic()
+                self.jobs[job["job_id"]] = job
                 if job["state"] in ENDED:
                     self.ended_ids.add(job["job_id"])
-                if is_settled(job):
-                    self._settled.add((job["merchant"], job["source"]["sha256"]))
+                note = self._settled.add if is_settled(job) else self._settled.discard
+                note((job["merchant"], job["source"]["sha256"]))
         consumer.close()

@@ -11,6 +11,8 @@ from pageline.stream.topics import FACTS, REPLAY_HEADER, group_id
 from tests import outside
 from tests.chaos.checker import Finding
 
+_AUDITED_ONCE = {"accepted", "archived", "withdrawn", "deleted", "link_issued", "merchant_revoked"}
+
 
 def replay_everything(rig):
     """Returns how many records were copied, once the services have dealt with them all."""
@@ -52,5 +54,8 @@ def check_replay(before, after, pages_read):
         yield Finding("replay", "there are new job states")
     if after.dead_letters != before.dead_letters:
         yield Finding("replay", "there are new dead letters")
+    # The checker's own downloads and the replay itself are audited too.
+    if new := {action for _, action in after.audited - before.audited} & _AUDITED_ONCE:
+        yield Finding("replay", f"there are new audit records: {sorted(new)}")
     if pages_read:
         yield Finding("replay", f"OCR ran {pages_read} times")

@@ -52,7 +52,7 @@ class Rig:
         self.store.env["PAGELINE_S3_ENDPOINT"] = f"http://{LOOPBACK}:{self.store.port}"
         self._ports = {name: kept_port(folder / f"{name}.port") for name in replicas("intake")}
         self.urls = [f"http://{LOOPBACK}:{port}" for port in self._ports.values()]
-        self._operator_token = new_token()
+        self.operator_token = new_token()
         self._settings = {
             **{name.removeprefix("PAGELINE_").lower(): v for name, v in self.store.env.items()},
             "kafka": self.kafka,
@@ -62,6 +62,7 @@ class Rig:
             "master_key": secrets.token_urlsafe(32),
             "state_dir": folder / "state",
             "workers": 1,
+            "link_seconds": 86400,  # So that a link which ends has not merely expired.
             "silence_seconds": plan.silence_seconds,
             "deadline_seconds": plan.deadline_seconds,
         }
@@ -88,7 +89,7 @@ class Rig:
             for replica in replicas(service):
                 supervisor.start(self._child(service, replica))
         self.until_all_are_up()
-        asyncio.run(seed_demo(Settings(**self._settings), new_token(), self._operator_token))
+        asyncio.run(seed_demo(Settings(**self._settings), new_token(), self.operator_token))
         with self.operator() as operator:
             added = [operator.add_merchant(MerchantSettings(name)) for name in MERCHANTS]
         self.tokens = {merchant.name: merchant.token for merchant in added}
@@ -128,10 +129,10 @@ class Rig:
         return found
 
     def operator(self):
-        return Operator(self.urls[0], self._operator_token)
+        return Operator(self.urls[0], self.operator_token)
 
     def command(self, *arguments):
-        access = {"PAGELINE_URL": self.urls[0], "PAGELINE_OPERATOR_TOKEN": self._operator_token}
+        access = {"PAGELINE_URL": self.urls[0], "PAGELINE_OPERATOR_TOKEN": self.operator_token}
         return subprocess.run(
             [*PAGELINE, *arguments],
             env=os.environ | access,

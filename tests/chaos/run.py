@@ -11,10 +11,18 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from pageline.stream.topics import FACTS, INTAKE
-from tests.chaos.checker import Finding, Topics, check_api, check_topics, check_verify
+from tests.chaos.checker import (
+    Finding,
+    Topics,
+    check_api,
+    check_commands,
+    check_store,
+    check_topics,
+)
 from tests.chaos.faults import FAULTS, Scene
 from tests.chaos.progress import Progress
 from tests.chaos.replay import check_replay, replay_everything, until_read
+from tests.chaos.revocation import check_revocations
 from tests.chaos.rig import Rig, StalledError
 from tests.chaos.upstream import Upstream
 
@@ -97,6 +105,13 @@ def _disturb(rig, upstream, progress, report):
             raise
 
 
+def _check_lasting(rig, topics, upstream):
+    """What must hold both before the replay and after it."""
+    for check in (check_topics, check_store, check_revocations):
+        yield from check(topics, upstream)
+    yield from check_commands(rig)
+
+
 def _check(rig, upstream, report):
     rig.until_all_are_up()
     # A repeat of a finished document may still be on its way to a receipt.
@@ -104,15 +119,20 @@ def _check(rig, upstream, report):
         until_read(rig, topic)
     log.info("checking")
     before = Topics(rig.kafka)
-    report.findings += [*check_topics(before, upstream), *check_api(before, upstream)]
-    report.findings += check_verify(rig)
+    report.findings += check_api(before, upstream)
+    report.findings += _check_lasting(rig, before, upstream)
     states = Counter(history[-1]["state"] for history in before.states.values())
     pages_read = len(rig.traps.notes("ocr"))
     report.figures |= {
         "jobs": states.total(),
         **states,
         "offers": len(upstream.uploads) + len(upstream.events),
-        "ready_events": sum(map(len, before.ready.values())),
+        "ready_events": sum(
+            not one["deleted"] for events in before.ready.values() for one in events
+        ),
+        "archived": sum(n for (_, action), n in before.audited.items() if action == "archived"),
+        "revoked_merchants": len(upstream.revocations),
+        "stopped_by_revocation": sum(one.stopped for one in upstream.revocations),
         "dead_letters": sum(map(len, before.dead_letters.values())),
         "ocr_runs": pages_read,
         "process_deaths": sum(process.exits for process in rig.processes.values()),
@@ -121,7 +141,7 @@ def _check(rig, upstream, report):
     report.figures["replayed"] = replay_everything(rig)
     after, more_pages = Topics(rig.kafka), len(rig.traps.notes("ocr")) - pages_read
     report.findings += check_replay(before, after, more_pages)
-    again = (*check_topics(after, upstream), *check_verify(rig))
+    again = _check_lasting(rig, after, upstream)
     report.findings += [
         Finding("replay", one.detail) for one in again if one not in report.findings
     ]

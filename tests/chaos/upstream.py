@@ -4,6 +4,7 @@ import itertools
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 import httpx
 from botocore.exceptions import BotoCoreError, ClientError
@@ -12,7 +13,8 @@ from confluent_kafka import Producer
 from tests import outside
 from tests.chaos.documents import make_document
 
-_TRY_AGAIN = (503, 507)
+OPERATOR, ANYONE = object(), None
+_TRY_AGAIN = (429, 503, 507)
 
 
 class Upstream:
@@ -23,6 +25,7 @@ class Upstream:
         """Each document with the final answer to one upload of it."""
         self.events = []
         """Each document with an intake event that the broker has acknowledged."""
+        self.revocations = []
         self._numbers = itertools.count()
         self._urls = itertools.cycle(rig.urls)
         self._offers = []
@@ -38,9 +41,10 @@ class Upstream:
         self._http.close()
         self._s3.close()
 
-    def new_document(self, kind=None):
+    def new_document(self, kind=None, **changes):
         """The caller must offer it: from now on the checker expects it."""
-        self.documents.append(document := make_document(self._rig.plan, next(self._numbers), kind))
+        document = replace(make_document(self._rig.plan, next(self._numbers), kind), **changes)
+        self.documents.append(document)
         return document
 
     def offer(self, document):
@@ -53,11 +57,13 @@ class Upstream:
         for offer in self._offers:
             offer.result()
 
-    def request_once(self, method, merchant, path, **options):
-        """To the replicas in turn. None if that one is away."""
-        headers = {"Authorization": f"Bearer {self._rig.tokens[merchant]}"}
+    def request_once(self, method, merchant, path, url=None, **options):
+        """To the replica at `url`, or to each in turn. None if that one is away."""
+        token = self._rig.operator_token if merchant is OPERATOR else self._rig.tokens.get(merchant)
+        headers = {"Authorization": f"Bearer {token}"} if merchant else {}
+        url = url or next(self._urls)
         with suppress(httpx.TransportError):
-            return self._http.request(method, next(self._urls) + path, headers=headers, **options)
+            return self._http.request(method, url + path, headers=headers, **options)
         return None
 
     def request(self, method, merchant, path, **options):
@@ -71,6 +77,19 @@ class Upstream:
         path = f"/v1/jobs?lane={document.lane}"
         answer = self.request("POST", document.merchant, path, content=document.data)
         self.uploads.append((document, answer))
+        return answer
+
+    def job_of(self, document):
+        """Upload it, and return its job's id."""
+        return self.upload(document).raise_for_status().json()["job_id"]
+
+    def statuses(self, merchant, path):
+        """What the replicas answer, each for itself."""
+        return {self.request("GET", merchant, path, url=url).status_code for url in self._rig.urls}
+
+    def stored_keys(self):
+        pages = self._s3.get_paginator("list_objects_v2").paginate(Bucket=self._rig.store.bucket)
+        return [one["Key"] for page in pages for one in page.get("Contents", ())]
 
     def send_event(self, document):
         self.announce(document, self.put_in_inbox(document))
