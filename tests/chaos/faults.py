@@ -192,9 +192,10 @@ def full_volume(scene):
 def duplicates(scene):
     """A new document and some earlier ones, each offered four times at once, both ways."""
     upstream = scene.upstream
+    new = upstream.new_document()
     # Offered again, a withdrawn document would rightly come back to life.
     earlier = [one for one in upstream.documents if one.merchant in MERCHANTS and not one.fate]
-    for document in (upstream.new_document(), earlier[-1], *scene.chance.choices(earlier, k=3)):
+    for document in (new, *earlier[-2:-1], *scene.chance.choices(earlier, k=3)):
         event = upstream.put_in_inbox(document)
         for _ in range(2):
             upstream.soon(upstream.upload, document)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tests.chaos.checker import ENDED, Finding
 from tests.chaos.rig import StalledError
 from tests.chaos.upstream import ANYONE, OPERATOR
+from tests.webhook_receiver import Receiver
 
 _TRIES = 3
 _QUEUED = 5
@@ -22,6 +23,7 @@ class Revocation(NamedTuple):
     link_statuses: set[int]
     """What the link gave straight afterwards."""
     stopped: int
+    receiver: Receiver
 
 
 def revoke_merchant(scene):
@@ -36,13 +38,14 @@ def revoke_merchant(scene):
 def _revoke_a_new_merchant(scene):
     rig, upstream, progress = scene.rig, scene.upstream, scene.progress
     name = rig.until("a merchant is added", partial(_add_merchant, rig, upstream))
-    document = partial(upstream.new_document, merchant=name)
+    document, receiver = partial(upstream.new_document, merchant=name), upstream.listen(name)
     finished = [upstream.job_of(document(kind)) for kind in ("typed", "scan")]
     for job_id in finished:
         progress.until_state(job_id, ENDED)
     made = upstream.request("POST", name, f"/v1/jobs/{finished[0]}/links", json={"artifact": "pdf"})
     link = made.raise_for_status().json()["path"]
     rig.until("the link works", lambda: upstream.statuses(ANYONE, link) == {200})
+    rig.until("the webhook tells of both jobs", lambda: _told(receiver, "job.ready") == {*finished})
 
     faxes = [document("fax", fate="before_revocation") for _ in range(_QUEUED)]
     with ThreadPoolExecutor(_QUEUED) as pool:
@@ -56,7 +59,11 @@ def _revoke_a_new_merchant(scene):
     for job_id in queued:
         progress.until_state(job_id, ENDED)
     stopped = sum(progress.jobs[job_id]["state"] == "rejected" for job_id in queued)
-    return Revocation(name, at, link, link_statuses, stopped)
+    return Revocation(name, at, link, link_statuses, stopped, receiver)
+
+
+def _told(receiver, kind):
+    return {post.event["data"]["job_id"] for post in receiver.of(kind)}
 
 
 def _add_merchant(rig, upstream):
@@ -83,6 +90,9 @@ def _still_going(topics, upstream, revocation):
     statuses = revocation.link_statuses | upstream.statuses(ANYONE, revocation.link)
     if statuses != {410}:
         yield f"its link gave {statuses}"
+    # Only the revocation rejects these jobs, so any word of that was sent after it.
+    if told := _told(revocation.receiver, "job.rejected"):
+        yield f"its webhook still told of {sorted(told)}"
     if not _is_shut_out(upstream, revocation.merchant):
         yield "its token works again"
     for (merchant, _), (*_, job) in topics.states.items():

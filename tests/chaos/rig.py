@@ -62,6 +62,7 @@ class Rig:
             "master_key": secrets.token_urlsafe(32),
             "state_dir": folder / "state",
             "workers": 1,
+            "webhook_networks": f"{LOOPBACK}/32",
             "link_seconds": 86400,  # So that a link which ends has not merely expired.
             "silence_seconds": plan.silence_seconds,
             "deadline_seconds": plan.deadline_seconds,

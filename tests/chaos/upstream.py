@@ -3,7 +3,7 @@
 import itertools
 import secrets
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 import httpx
@@ -12,6 +12,7 @@ from confluent_kafka import Producer
 
 from tests import outside
 from tests.chaos.documents import make_document
+from tests.webhook_receiver import Receiver
 
 OPERATOR, ANYONE = object(), None
 _TRY_AGAIN = (429, 503, 507)
@@ -29,6 +30,7 @@ class Upstream:
         self._numbers = itertools.count()
         self._urls = itertools.cycle(rig.urls)
         self._offers = []
+        self._receivers = ExitStack()
         self._pool = ThreadPoolExecutor(12)
         self._http = httpx.Client(timeout=30, trust_env=False)
         self._s3 = rig.store.client()
@@ -40,6 +42,13 @@ class Upstream:
         self._pool.shutdown(cancel_futures=True)
         self._http.close()
         self._s3.close()
+        self._receivers.close()
+
+    def listen(self, merchant):
+        """Set its webhook to an endpoint that stays up for the rest of the run."""
+        receiver = self._receivers.enter_context(Receiver())
+        self.request("PUT", merchant, "/v1/webhook", json={"url": receiver.url}).raise_for_status()
+        return receiver
 
     def new_document(self, kind=None, **changes):
         """The caller must offer it: from now on the checker expects it."""
