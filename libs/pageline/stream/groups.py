@@ -31,6 +31,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         self.stable = False
         self._cluster = cluster
         self._joined = joined
+        self._failed_polls = 0
         # The ledger reads this from the group, to release enough work for all who are running.
         self._client_id = f"pageline-{service}-workers-{workers}"
         self._assigned: Collection[TopicPartition] | None = None
@@ -50,8 +51,11 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         """Raises TimeoutError, which ends the service, if this consumer never gets back in."""
         try:
             async with asyncio.timeout(WATCHDOG_SECONDS):
-                return dict(await self._consumer.getmany(timeout_ms=timeout_ms, max_records=1000))
+                batches = await self._consumer.getmany(timeout_ms=timeout_ms, max_records=1000)
         except KafkaError as error:
+            self._failed_polls += 1
+            if self._failed_polls > WATCHDOG_SECONDS:
+                raise TimeoutError from error
             log.warning("fetch_failed", extra={"error": type(error).__name__})
             if type(error) is KafkaError:
                 # An answer that aiokafka does not expect, such as "the coordinator is loading",
@@ -59,6 +63,8 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._consumer._coordinator.request_rejoin()
             await asyncio.sleep(1)
             return {}
+        self._failed_polls = 0
+        return dict(batches)
 
     def new_assignment(self) -> Collection[TopicPartition] | None:
         """This member's partitions, if a rebalance has ended since the last call."""
