@@ -20,7 +20,7 @@ from pageline.jobs.facts import (
     Withdrawn,
 )
 from pageline.jobs.lifecycle import queued_job
-from pageline.jobs.model import Job, Lane, Stage, State
+from pageline.jobs.model import REPORT, SOURCE, Job, Lane, Stage, State
 from pageline.merchants.model import Mode
 from pageline.services.ledger import announcements, deletion, dispatch, machine
 from pageline.services.ledger.decisions import decide
@@ -111,8 +111,20 @@ class Book:
         published = len(after.revisions) > len(job.revisions)
         # An approved referral is not released again, so no earlier check has seen its twins.
         if published and job.referral and (original := self._twins.original(job)):
-            return machine.reject_as_duplicate(job, original, fact.at)
-        return deletion.delete_source(after) if published and not self._is_held(*job.key) else after
+            return self._as_duplicate(job, original, fact.at)
+        # Where the source is to be deleted, the publisher stored nothing but the report.
+        only_report = published and [one.name for one in after.revisions[-1].artifacts] == [REPORT]
+        return self._without_source(after) if only_report else after
+
+    def _as_duplicate(self, job: Job, original: str, at: datetime) -> Job:
+        """If the original's source has been deleted, its copy goes too."""
+        first = self._find((job.merchant, original))
+        job = machine.reject_as_duplicate(job, original, at)
+        deleted = first and first.latest and not first.keeps(first.latest.upload, SOURCE)
+        return self._without_source(job) if deleted and not job.latest else job
+
+    def _without_source(self, job: Job) -> Job:
+        return job if self._is_held(*job.key) else deletion.delete_source(job)
 
     def tick(self, now: datetime, elapsed_ms: int) -> None:
         """`elapsed_ms` is the time since the last tick in which the pipeline could work."""
@@ -129,7 +141,7 @@ class Book:
             if self._is_revoked(job.merchant):
                 self._change(job, machine.reject_as_revoked(job, now), now)
             elif is_new_referral and (original := self._twins.original(job)):
-                self._change(job, machine.reject_as_duplicate(job, original, now), now)
+                self._change(job, self._as_duplicate(job, original, now), now)
             elif is_new_referral and self._twins.holds_back(job):
                 self._scheduler.set_aside(job)
             else:

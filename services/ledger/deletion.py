@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from pageline.jobs.model import REPORT, Erase, Job, Lease, Progress, Stage, State
+from pageline.jobs.model import Erase, Job, Lease, Progress, Stage, State
 from pageline.services.ledger.machine import find_lease, note, swap_lease
 
 
@@ -17,9 +17,9 @@ def delete(job: Job, state: State, at: datetime) -> Job:
 
 
 def delete_source(job: Job) -> Job:
-    """For a job that has just been published. Under that policy, the publisher kept only this."""
+    """For a job that has just ended."""
     lease = find_lease(job, Stage.CLEANUP)
-    if lease is None or [one.name for one in job.revisions[-1].artifacts] != [REPORT]:
+    if lease is None:
         return job
     job = swap_lease(job, lease, replace(lease, erase=Erase.SOURCE))
     return replace(job, sourceless_upload=job.upload)

@@ -9,8 +9,8 @@ from pageline.audit.model import Head
 from pageline.audit.signing import sign
 from pageline.batches.model import Batch, Counts
 from pageline.jobs.events import ReadyEvent
-from pageline.jobs.facts import BatchSealed, BatchSettled, Fact, Withdrawn
-from pageline.jobs.model import Erase, FailureClass, Referral, Stage
+from pageline.jobs.facts import BatchSealed, BatchSettled, Fact, Stored, Withdrawn
+from pageline.jobs.model import Artifact, Erase, FailureClass, Referral, Stage
 from tests.ledger.simulation import KEY, Simulation
 
 
@@ -65,6 +65,17 @@ def test_a_record_needs_no_cleanup_and_still_has_its_deletion_record():
 
     assert [task.stage for task in ledger.run()] == ["validation", "publisher"]
     assert [one.action for one in ledger.audit] == ["accepted", "started", "archived", "deleted"]
+
+
+def test_a_duplicate_does_not_keep_the_bytes_that_its_original_deleted():
+    ledger = Simulation()
+    ledger.accept(record="a")
+    ledger.accept(record="a")
+    report = Stored((Artifact("report", "application/pdf", "1" * 64, 1),))
+
+    ledger.fold(ledger.fact(ledger.run_to(Stage.PUBLISHER), report))
+
+    assert [task.erase for task in ledger.run()] == [Erase.SOURCE] * 2
 
 
 def export(ledger):
