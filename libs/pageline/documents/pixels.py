@@ -4,19 +4,17 @@ from collections.abc import Iterator
 
 import cramjam
 import numpy as np
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageOps
 
 from pageline.documents.model import Line, Raster
 from pageline.documents.quads import Affine
 
 WHITE = 255
 _BAND_PIXELS = 1 << 22
-_INK_CONTRAST = 20
+INK_CONTRAST = 20
 _INK_CELLS = 6
 _CELLS_ACROSS = 800
 _MARGIN = 40
-_DARKEST_PAPER = 90
-_CLEAN_PAPER = 250
 
 
 def bands(image: Image.Image) -> Iterator[Image.Image]:
@@ -65,26 +63,8 @@ def has_ink(grey: Image.Image) -> bool:
     """False only for an even page. Grain and a speck are not ink; one faint character is."""
     cells = np.asarray(grey.reduce(max(1, min(4, min(grey.size) // _CELLS_ACROSS + 1))))
     paper = paper_tone(grey)
-    marked = (cells < paper - _INK_CONTRAST) | (cells > paper + _INK_CONTRAST)
+    marked = (cells < paper - INK_CONTRAST) | (cells > paper + INK_CONTRAST)
     return int(np.count_nonzero(marked)) >= _INK_CELLS
-
-
-def even_out(grey: Image.Image) -> Image.Image:
-    """Whiten shadows, tinted paper and dark borders, so that one threshold suits the whole page."""
-    if not _DARKEST_PAPER < paper_tone(grey) < _CLEAN_PAPER:
-        return grey
-    coarse = grey.reduce(max(2, min(grey.size) // 100))
-    paper = coarse.filter(ImageFilter.MaxFilter(7)).filter(ImageFilter.MinFilter(7))
-    tones = np.asarray(paper.resize(grey.size, Image.Resampling.BILINEAR), dtype=np.int32)
-    darkness = (tones - np.asarray(grey)).clip(0) * WHITE // tones.clip(_DARKEST_PAPER)
-    # Faint print is deepened, or a torn black edge would pass as the only ink.
-    rows, columns = grey.height // 10, grey.width // 10
-    ink = int(
-        np.percentile(darkness[rows : -rows or None : 3, columns : -columns or None : 3], 99.5)
-    )
-    if ink > 2 * _INK_CONTRAST:
-        darkness = (darkness * WHITE // ink).clip(0, WHITE)
-    return Image.fromarray((WHITE - darkness).astype(np.uint8))
 
 
 def trim(grey: Image.Image) -> tuple[Image.Image, Affine]:

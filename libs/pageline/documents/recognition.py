@@ -10,6 +10,7 @@ from pageline.documents.characters import clean_word
 from pageline.documents.engines.loading import load_engine
 from pageline.documents.layout import arrange
 from pageline.documents.legibility import TRUST, tally, without_junk
+from pageline.documents.lighting import even_out
 from pageline.documents.model import Line, Origin, Page, Raster, Recipe, Word
 from pageline.documents.orientation import read_upright
 from pageline.documents.quads import Affine, bounds, thickness
@@ -25,7 +26,7 @@ def recognize_page(raster: Raster, recipe: Recipe) -> Page:
     engine = load_engine(recipe)
     trust = TRUST[RECIPE_ENGINES[recipe.version]]
     grey, untrim = pixels.trim(pixels.unpack(raster))
-    lines, ink, unturn, count = read_upright(engine, trust, pixels.even_out(grey))
+    lines, ink, unturn, count = read_upright(engine, trust, even_out(grey))
     to_points = unturn.then(untrim).then(
         Affine(a=raster.width / raster.columns, d=raster.height / raster.rows)
     )

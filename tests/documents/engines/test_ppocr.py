@@ -1,6 +1,7 @@
 import io
 import os
 import platform
+import random
 import subprocess
 import sys
 
@@ -11,6 +12,8 @@ from pikepdf import Name
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from pageline.documents.engines.loading import load_engine
+from pageline.documents.engines.ppocr import reading
+from pageline.documents.engines.ppocr.networks import load_reader
 from pageline.documents.quads import bounds, direction
 from pageline.documents.recipes import choose_recipe
 from pageline.documents.samples import draw_page
@@ -51,6 +54,39 @@ def test_a_line_that_runs_up_or_down_is_read_and_its_quads_say_which_way(turn, a
     lines = read(draw_page([SENTENCE]).rotate(turn, expand=True))
     assert texts(lines) == [SENTENCE]
     assert direction(lines[0][0].quad) == pytest.approx(angle, abs=2)
+
+
+@pytest.mark.parametrize(("firm", "shares"), [(0.8, (0, 0.2)), (0.9995, (0.2, 1))])
+def test_only_doubtful_words_are_read_again_and_none_is_lost_or_doubled(monkeypatch, firm, shares):
+    chance = random.Random(0)
+    prose = [
+        "please",
+        "send",
+        "it",
+        "in",
+        "a",
+        "signed",
+        "copy",
+        "before",
+        "2718",
+        "ends",
+        "with",
+        "payment",
+        "40.25",
+    ]
+    lines = [" ".join(chance.sample(prose, 11)) for _ in range(10)]
+    network, widths = load_reader()[0], {32: 0, 48: 0}
+    run = network.run
+
+    def counted(pixels):
+        widths[len(pixels)] += pixels.shape[1]
+        return run(pixels)
+
+    monkeypatch.setattr(network, "run", counted)
+    monkeypatch.setattr(reading, "_FIRM", firm)
+    page = draw((1300, 700), [(text, (30, 30 + 60 * row), 36) for row, text in enumerate(lines)])
+    assert texts(read(page)) == sorted(lines)
+    assert shares[0] <= widths[48] / widths[32] < shares[1]
 
 
 def test_accents_are_kept_with_no_language_given():
@@ -114,16 +150,16 @@ def test_an_empty_page_of_any_shape_has_no_lines(size):
 def test_a_processor_without_vnni_reads_the_same_and_nothing_is_written_at_home(tmp_path):
     program = f"""
 from pageline.documents.engines.loading import load_engine
-from pageline.documents.engines.ppocr.quantizing import integers_are_exact
+from pageline.documents.engines.ppocr.quantizing import largest_exact_weight
 from pageline.documents.recipes import choose_recipe
 from pageline.documents.samples import draw_page
 (line,) = load_engine(choose_recipe(())).read(draw_page([{SENTENCE!r}]))
-print(integers_are_exact(), *(word.text for word in line))
+print(largest_exact_weight(), *(word.text for word in line))
 """
     caps = {"ONEDNN_MAX_CPU_ISA": "AVX2", "OV_CPU_MAX_ISA": "AVX2"}
     environment = os.environ | caps | {"HOME": str(tmp_path)}
     output = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
-    assert output.strip() == f"False {SENTENCE}"
+    assert output.strip() == f"63 {SENTENCE}"
     assert list(tmp_path.iterdir()) == []
 
 

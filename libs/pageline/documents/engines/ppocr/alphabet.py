@@ -1,6 +1,7 @@
 """Choose a character for each step of a line, among those that the languages use."""
 
 import unicodedata
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,17 @@ _GREEK_IN_LATIN_TEXT = "αβγμΔΩ"
 _LAST_COMMON = "\u017f"
 _CLEAR_SCORE = 15
 """Clear print scores about 20. Where the best common character is under this, all are tried."""
+_STEPS_AT_ONCE = 64
+
+
+class Choices(NamedTuple):
+    """For each step."""
+
+    indices: NDArray[np.intp]
+    chances: Floats
+    """Among the characters of all scripts."""
+    firmness: Floats
+    """The chance of this choice, or of another that spells the same."""
 
 
 class Alphabet:
@@ -21,15 +33,16 @@ class Alphabet:
         self._common = np.flatnonzero([text <= _LAST_COMMON for text in layer.characters])
         self._common_weights = np.ascontiguousarray(layer.weights[:, self._common])
 
-    def choose(self, features: Floats) -> tuple[NDArray[np.intp], Floats]:
-        """Return each step's character, as an index, and its chance among all scripts."""
+    def choose(self, features: Floats) -> Choices:
         scores = features @ self._common_weights + self._layer.biases[self._common]
-        best, top = self._common[scores.argmax(axis=1)], scores.max(axis=1)
-        chances = 1 / np.exp(scores - top[:, None]).sum(axis=1)
-        unclear = top < _CLEAR_SCORE
-        if unclear.any():
-            best[unclear], chances[unclear] = self._choose_among_all(features[unclear])
-        return best, chances
+        places, top = scores.argmax(axis=1), scores.max(axis=1)
+        odds = np.exp(scores - top[:, None])
+        best, chances = self._common[places], 1 / odds.sum(axis=1)
+        unclear = np.flatnonzero(top < _CLEAR_SCORE)
+        for start in range(0, len(unclear), _STEPS_AT_ONCE):
+            steps = unclear[start : start + _STEPS_AT_ONCE]
+            best[steps], chances[steps] = self._choose_among_all(features[steps])
+        return Choices(best, chances, chances * (1 + _harmless_odds(odds, places)))
 
     def _choose_among_all(self, features: Floats) -> tuple[NDArray[np.intp], Floats]:
         scores = features @ self._layer.weights + self._layer.biases
@@ -39,6 +52,16 @@ class Alphabet:
         foreign = ~self._allowed[best]
         best[foreign] = 1 + (odds[foreign] * self._allowed)[:, 1:-1].argmax(axis=1)
         return best, odds[np.arange(len(best)), best] / odds.sum(axis=1)
+
+
+def _harmless_odds(odds: Floats, best: NDArray[np.intp]) -> Floats:
+    """A character may as well last a step longer or shorter. Index 0 is no character."""
+    steps = np.arange(len(best))
+    before, after = np.append(0, best[:-1]), np.append(best[1:], 0)
+    longer = odds[steps, before] * (before > 0) + odds[steps, after] * (after > 0)
+    shorter = odds[:, 0] * ((before == best) != (after == best))
+    harmless: Floats = np.where(best > 0, shorter, longer * (before != after))
+    return harmless
 
 
 def _narrow(text: str) -> str:

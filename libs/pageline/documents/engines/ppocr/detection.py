@@ -9,7 +9,8 @@ import numpy as np
 from pageline.documents.engines.ppocr.networks import Floats, Grey, Network
 from pageline.documents.engines.ppocr.scaling import fitting_scale, resize
 
-_TILE = 1024
+_TILE_COLUMNS = 1024
+_TILE_PIXELS = 640_000
 _OVERLAP = 64
 _GRID = 64
 _IN_LINE = -1.1
@@ -30,8 +31,10 @@ def _line_odds(detector: Network, page: Grey) -> Floats:
     """Run the detector over tiles, so that its memory does not grow with the page."""
     padded = np.pad(page, [(0, -side % _GRID) for side in page.shape], mode="edge")
     odds = np.full(padded.shape, -np.inf, np.float32)
-    for rows, top in _tiles(padded.shape[0]):
-        for columns, left in _tiles(padded.shape[1]):
+    across = list(_tiles(padded.shape[1], _TILE_COLUMNS))
+    most_rows = _TILE_PIXELS // across[0][0].stop // _GRID * _GRID
+    for rows, top in _tiles(padded.shape[0], most_rows):
+        for columns, left in across:
             tile = padded[rows, columns]
             if np.ptp(tile) < _LEAST_CONTRAST:
                 continue
@@ -50,9 +53,9 @@ def _with_line_ends(seen: Floats, before: Floats) -> Floats:
     return np.where((before > _IN_LINE) & (found == 0), before, seen)
 
 
-def _tiles(length: int) -> Iterator[tuple[slice, int]]:
+def _tiles(length: int, longest: int) -> Iterator[tuple[slice, int]]:
     """Equal, overlapping spans, each with the margin that the one before it sees better."""
-    count = max(1, math.ceil((length - 2 * _OVERLAP) / (_TILE - 2 * _OVERLAP)))
+    count = max(1, math.ceil((length - 2 * _OVERLAP) / (longest - 2 * _OVERLAP)))
     size = math.ceil((length + 2 * _OVERLAP * (count - 1)) / count / _GRID) * _GRID
     for index in range(count):
         start = min(index * (size - 2 * _OVERLAP), length - size)

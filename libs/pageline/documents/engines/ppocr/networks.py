@@ -18,7 +18,7 @@ from pageline.documents.engines.ppocr.calibration import draw_sheets, draw_strip
 from pageline.documents.engines.ppocr.quantizing import (
     ONE_CORE,
     ONE_CORE_IN_FLOAT,
-    integers_are_exact,
+    largest_exact_weight,
     quantize,
 )
 from pageline.errors import Reason, RetryError
@@ -32,16 +32,16 @@ _SHA256 = {
     _DETECTOR: "090f04abcd9d9a7498bc4ebf677e4cb9bdce1fe4197ddb7e529f1ef44e1ff94f",
     _READER: "6f327246b50388f3c176ae304bd95767ea6dc0c9ae92153ef8cbe210b3c14884",
 }
-# OpenVINO keeps compiled kernels, some 5 MB for each input shape. The reader has few shapes.
+# OpenVINO keeps compiled kernels, 2 to 5 MB for each input shape. The reader has few shapes.
 _DETECTOR_KERNELS, _READER_KERNELS = 500, 5000
 _SPARE_BYTES = 256 * 2**20
 
 
 class Network:
     def __init__(self, model: ov.Model, samples: list[Grey], kernels: int) -> None:
-        if platform.machine() == "x86_64" and integers_are_exact():
+        if platform.machine() == "x86_64" and (largest := largest_exact_weight()):
             # The other layers run in bfloat16 where the processor has it.
-            quantize(model, map(_as_input, samples))
+            quantize(model, map(_as_input, samples), largest)
             options = ONE_CORE
         else:
             options = ONE_CORE_IN_FLOAT
@@ -82,14 +82,16 @@ def load_detector() -> Network:
 
 @functools.cache
 def load_reader() -> tuple[Network, OutputLayer]:
-    """The network gives features for every 8 pixels of a line that is 48 pixels high."""
+    """The network gives features for every 8 pixels of a line, whatever its height."""
     model = _read_grey_model(_READER)
     product = _nodes(model, "MatMul")[-1]
     characters = model.get_rt_info(["framework", "character"]).astype(str).split("\n")
     layer = OutputLayer(["", *characters, " "], _weights(product), _biases(product))
-    return Network(
-        ov.Model([product.input_value(0)], model.get_parameters()), draw_strips(), _READER_KERNELS
-    ), layer
+    (pool,) = _nodes(model, "AvgPool")
+    one_row = ops.reduce_mean(pool.input_value(0), [2], keep_dims=True)
+    pool.output(0).replace(ops.avg_pool(one_row, [1, 2], [0, 0], [0, 0], [1, 2], True).output(0))
+    model = ov.Model([product.input_value(0)], model.get_parameters())
+    return Network(model, draw_strips(), _READER_KERNELS), layer
 
 
 def _as_input(grey: Grey) -> Floats:
@@ -137,6 +139,6 @@ def _read_grey_model(name: str) -> ov.Model:
     summed = ops.constant(_weights(first).sum(axis=1, keepdims=True))
     first.input(1).replace_source_output(summed.output(0))
     (pixels,) = model.get_parameters()
-    pixels.set_partial_shape(ov.PartialShape([1, 1, pixels.partial_shape[2], -1]))
+    pixels.set_partial_shape(ov.PartialShape([1, 1, -1, -1]))
     model.validate_nodes_and_infer_types()
     return model

@@ -1,4 +1,4 @@
-"""Cut a line out of its page, at the height and at one of the widths that the reader takes."""
+"""Cut a line out of its page, and find how far it can be narrowed."""
 
 import math
 from typing import NamedTuple
@@ -32,7 +32,7 @@ WIDTHS = (
     1840,
     2048,
 )
-"""The reader runs at few widths, since each new one costs time and memory."""
+"""The reader runs at few widths, since each new shape costs time and memory."""
 
 _STROKE_PITCH = 10.5
 _LETTER_PITCH = 16
@@ -42,6 +42,10 @@ _NARROWEST = 0.55
 class Strip(NamedTuple):
     pixels: Grey
     to_page: Affine
+    narrowing: float
+    """The share of its width at which it still reads well."""
+    rows: float
+    """How many of the page's pixels it is high."""
 
     @property
     def width(self) -> int:
@@ -55,11 +59,9 @@ def fitting_width(least: float) -> int:
 def cut_strip(page: Grey, corners: Floats) -> Strip:
     along, down = corners[1] - corners[0], corners[3] - corners[0]
     pixels = _straighten(page, corners[0], along, down)
-    width = min(pixels.shape[1], fitting_width(_needed_width(pixels)))
-    return Strip(
-        np.asarray(cv2.resize(pixels, (width, HEIGHT), interpolation=cv2.INTER_LINEAR)),
-        Affine(*np.concatenate([along / width, down / HEIGHT, corners[0]]).tolist()),
-    )
+    width = pixels.shape[1]
+    to_page = Affine(*np.concatenate([along / width, down / HEIGHT, corners[0]]).tolist())
+    return Strip(pixels, to_page, min(1, _needed_width(pixels) / width), math.hypot(*down))
 
 
 def _straighten(page: Grey, origin: Floats, along: Floats, down: Floats) -> Grey:
