@@ -24,7 +24,7 @@ _CONTEXT = 40
 _CLEARANCE = 24
 """Two readings agree on the place of a character to well within this."""
 _COARSE_ROWS = 22
-"""A line with no more rows of its own than this gains nothing from a close look."""
+"""A line with no more rows of its own than this is too rough to be narrowed further."""
 _LINES_AT_ONCE = 64
 _FIRM = 0.8
 
@@ -60,7 +60,8 @@ class _Draft:
         return len(self.columns) * self.strip.narrowing
 
     def width(self, look: Look) -> int:
-        return min(len(self.columns), fitting_width(self.cost * look.narrowing))
+        share = look.narrowing if self.strip.rows > _COARSE_ROWS else 1
+        return min(len(self.columns), fitting_width(self.cost * share))
 
     def pixels(self, look: Look) -> Grey:
         """The spans in doubt, side by side."""
@@ -98,8 +99,7 @@ class LineReader:
             self._look(drafts, _CLOSE)
         else:
             self._look(drafts, _PLAIN)
-            fine = [draft for draft in drafts if draft.strip.rows > _COARSE_ROWS]
-            self._look([draft for draft in fine if draft.doubts], _CLOSE)
+            self._look([draft for draft in drafts if draft.doubts], _CLOSE)
         return [[mark for mark in draft.marks if mark.character] for draft in drafts]
 
     def _look(self, drafts: list[_Draft], look: Look) -> None:
