@@ -1,10 +1,14 @@
 """Tests run in several processes. Those that share a stack or a server stay in one."""
 
+import signal
 from pathlib import Path
 
 import pytest
 
 _SHARED = ("pipeline", "watched", "privacy", "storage", "documents")
+
+# A shell's background job starts with SIGINT ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)

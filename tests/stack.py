@@ -19,6 +19,8 @@ from pageline.documents.samples import draw_page
 from tests import outside
 
 PAGELINE = (sys.executable, "-m", "pageline")
+# Starting workers and partitions is most of what a stack costs.
+LEAN = {"PAGELINE_WORKERS": "1", "PAGELINE_RESERVED_WORKERS": "0", "PAGELINE_PARTITIONS": "2"}
 
 
 def scan(*pages, kind="PNG"):
@@ -37,11 +39,11 @@ def sha256(data):
 
 
 class Stack:
-    def __init__(self, data, pageline=PAGELINE, **settings):
+    def __init__(self, data, pageline=PAGELINE, size=LEAN, **settings):
         self.data = data
         self._pageline = pageline
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("PAGELINE_")}
-        self.env = inherited | {"PAGELINE_SESSION_TIMEOUT_SECONDS": "4"} | settings
+        self.env = inherited | {"PAGELINE_SESSION_TIMEOUT_SECONDS": "4"} | size | settings
 
     def __enter__(self):
         command = [*self._pageline, "up", "--data", self.data, "--port", "0"]

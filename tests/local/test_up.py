@@ -11,6 +11,7 @@ import httpx
 
 from pageline.local.ports import LOOPBACK
 from pageline.services import SERVICES
+from tests.stack import LEAN
 
 OLD_CLIENT_ENV = {"PAGELINE_KAFKA": "not-an-address", "PAGELINE_TOKEN": "pl_old"}
 
@@ -25,7 +26,7 @@ def run_up(data, *options):
 
 @contextmanager
 def started(data):
-    env = os.environ | OLD_CLIENT_ENV | {"PAGELINE_WORKERS": "1"}
+    env = os.environ | OLD_CLIENT_ENV | LEAN
     command = up_command(data, "--port", "0")
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as up:
         try:

@@ -13,6 +13,7 @@ def stack(tmp_path_factory):
     data = tmp_path_factory.mktemp("stack") / "data"
     with Stack(
         data,
+        size={"PAGELINE_WORKERS": "2"},
         PAGELINE_MAX_UPLOAD_BYTES="2000000",
         PAGELINE_MAX_REDRIVES="1",
         PAGELINE_WEBHOOK_NETWORKS="127.0.0.1/32",

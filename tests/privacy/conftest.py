@@ -19,6 +19,6 @@ def stack(tmp_path_factory):
     folder = tmp_path_factory.mktemp("privacy")
     (folder / "tmp").mkdir()
     watched = (*STRACE, "--output-append-mode", f"--output={folder / 'network'}", *PAGELINE)
-    settings = {"PAGELINE_WORKERS": "1", "TMPDIR": str(folder / "tmp")}
+    settings = {"TMPDIR": str(folder / "tmp")}
     with Stack(folder / "data", watched, **settings) as running:
         yield running

@@ -26,8 +26,6 @@ def stack(tmp_path_factory, receiver, s3):
         "PAGELINE_OLDEST_BATCH_SECONDS": "3",
         "PAGELINE_INTERACTIVE_PAGES": "2",
         "PAGELINE_TEMPORARY_SECONDS": "3",
-        "PAGELINE_WORKERS": "1",
-        "PAGELINE_PARTITIONS": "2",
     }
     with Stack(tmp_path_factory.mktemp("watched") / "data", **settings) as running:
         yield running

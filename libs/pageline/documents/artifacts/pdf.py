@@ -57,18 +57,23 @@ def _add_layer(source: Path, pages: Iterable[Page], target: Path) -> None:
                 if operators := text_operators(page, font):
                     _underlay(pdf, sheet.obj, page, font, operators)
             font.finish()
-            # With these options every stream of the source is copied without being decoded.
-            pdf.save(
-                target,
-                compress_streams=False,
-                stream_decode_level=pikepdf.StreamDecodeLevel.none,
-                fix_metadata_version=False,
-                deterministic_id=True,
-            )
+            save_untouched(pdf, target)
     except pikepdf.PasswordError:
         raise RejectError(Reason.ENCRYPTED) from None
     except pikepdf.PdfError:
         raise RejectError(Reason.MALFORMED, "the PDF is too damaged to add text to") from None
+
+
+def save_untouched(pdf: Pdf, target: Path, min_version: str = "") -> None:
+    """With these options every stream of the source is copied without being decoded."""
+    pdf.save(
+        target,
+        min_version=min_version,
+        compress_streams=False,
+        stream_decode_level=pikepdf.StreamDecodeLevel.none,
+        fix_metadata_version=False,
+        deterministic_id=True,
+    )
 
 
 def _underlay(pdf: Pdf, sheet: Object, page: Page, font: InvisibleFont, operators: str) -> None:

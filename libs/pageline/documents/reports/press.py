@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 from xml.etree.ElementTree import Element
 
+from PIL import ImageFile
 from weasyprint import CSS, HTML
 from weasyprint.css.counters import CounterStyle
 from weasyprint.text.fonts import FontConfiguration
@@ -21,6 +22,8 @@ from pageline.documents.reports.templating import TemplateError, Templates, temp
 # Their messages quote addresses and text, which may come from a record.
 for _name in ("weasyprint", "fontTools"):
     logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
+# Importing WeasyPrint switches this on for the whole process. A cut scan must stay an error.
+ImageFile.LOAD_TRUNCATED_IMAGES = False
 
 _UNPRINTED = {"head", "style", "script", "template"}
 _INLINE = {"a", "b", "bdi", "code", "em", "i", "mark", "small", "span", "strong", "sub", "sup", "u"}

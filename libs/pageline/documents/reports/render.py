@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pikepdf
 from fontTools.ttLib import TTFont  # type: ignore[import-untyped]
 
+from pageline.documents.artifacts.pdf import save_untouched
 from pageline.documents.reports import samples
 from pageline.documents.reports.assets import BASE_URL, Assets
 from pageline.documents.reports.brand import FONTS, SAMPLE, Brand, Settings, brand_fault, read_brand
@@ -46,14 +47,7 @@ def render_cover(searchable_pdf: Path, subject: Subject, brand: Path | None, tar
             for key in ("/PageLabels", "/OpenAction"):
                 if key in pdf.Root:
                     del pdf.Root[key]
-            pdf.save(
-                target,
-                min_version=cover.pdf_version,
-                compress_streams=False,
-                stream_decode_level=pikepdf.StreamDecodeLevel.none,
-                fix_metadata_version=False,
-                deterministic_id=True,
-            )
+            save_untouched(pdf, target, cover.pdf_version)
     except pikepdf.PasswordError:
         raise RejectError(Reason.ENCRYPTED) from None
     except pikepdf.PdfError:
