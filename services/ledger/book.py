@@ -71,7 +71,9 @@ class Book:
 
     @property
     def can_wait(self) -> bool:
-        """Whether the changes so far are only batch work, behind which more is waiting."""
+        """Whether all so far is audit notes, or batch work behind which more is waiting."""
+        if not self._changed and not self._messages:
+            return True
         lanes = {job.lane for job in self._changed.values()}
         return self._scheduler.has_backlog and Lane.INTERACTIVE not in lanes
 
