@@ -181,10 +181,13 @@ def test_an_interrupted_replay_says_how_to_go_on(stack):
         stack.receipt(stack.send_event(b""))
     letters = len(stack.read("pageline.dead-letter"))
     command = [*PAGELINE, "replay", "--from", "earliest", "--rate", "1", "--yes"]
+
+    def copies():
+        return sum(bool(r.headers()) for r in outside.read_records(stack.kafka, "pageline.intake"))
+
+    before = copies()
     with subprocess.Popen(command, env=stack.env, stderr=subprocess.PIPE, text=True) as replay:
-        eventually(
-            lambda: any(r.headers() for r in outside.read_records(stack.kafka, "pageline.intake"))
-        )
+        eventually(lambda: copies() > before)
         replay.send_signal(signal.SIGINT)
         rest = [line.split()[1:] for line in replay.stderr if "pageline replay" in line]
 
