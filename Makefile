@@ -46,6 +46,7 @@ $(BIN)/pip: | system
 	@touch $@
 
 $(MINIO): | .venv/installed
+	rm -rf .tools/minio
 	$(BIN)/python scripts/install_minio.py .tools/minio
 
 $(PROMTOOL):

@@ -110,7 +110,7 @@ services:
 
   kafka:
     <<: *confined
-    image: apache/kafka:4.4.0
+    image: apache/kafka:4.2.2
     stop_grace_period: 60s
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]

@@ -5,6 +5,7 @@ from typing import Self
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 
+from pageline.errors import OutageError
 from pageline.jobs.model import Job
 from pageline.runtime import Runtime
 from pageline.services.ledger.book import Book
@@ -12,7 +13,7 @@ from pageline.services.ledger.counting import count_committed
 from pageline.services.ledger.memory import IndexMemory
 from pageline.services.ledger.policy import Policy
 from pageline.stream import topics
-from pageline.stream.cluster import broker_call, close
+from pageline.stream.cluster import Cluster, broker_call, close
 from pageline.stream.job_index import JobIndex
 from pageline.stream.sender import produce, to_wire
 
@@ -41,6 +42,7 @@ class LedgerPartition:
         # then are the state and the offset final.
         producer = await cluster.producer(f"{GROUP}.{number}")
         try:
+            await _refuse_hanging_transaction(cluster, number)
             await IndexMemory(index, number).restore(cluster)
             facts = TopicPartition(topics.FACTS, number)
             async with cluster.admin() as admin, broker_call():
@@ -84,3 +86,16 @@ class LedgerPartition:
 
     async def close(self) -> None:
         await close(self._producer)
+
+
+async def _refuse_hanging_transaction(cluster: Cluster, number: int) -> None:
+    """Our next commit would also commit its records, after we had written them a second time."""
+    places = [TopicPartition(topic, number) for topic in (*topics.PUBLIC_OUTPUTS, topics.BATCHES)]
+    async with (
+        cluster.reader() as committed,
+        cluster.reader(isolation_level="read_uncommitted") as raw,
+        broker_call(),
+    ):
+        settled, written = await committed.end_offsets(places), await raw.end_offsets(places)
+    if hanging := [place.topic for place in places if settled[place] != written[place]]:
+        raise OutageError(f"A transaction hangs in {', '.join(hanging)}.")

@@ -30,16 +30,27 @@ def commit_one_and_abort_one(address):
     reader.close()
 
 
-def test_a_transaction_and_its_offsets_survive_a_killed_broker(tmp_path):
+def cut_last_batch(log):
+    data, start = log.read_bytes(), 0
+    while (end := start + 12 + int.from_bytes(data[start + 8 : start + 12])) < len(data):
+        start = end
+    log.write_bytes(data[:start])
+
+
+def test_a_commit_that_was_decided_as_the_broker_died_is_carried_out(tmp_path):
     folder = tmp_path / "with a space"
     with running_broker(folder) as address:
         commit_one_and_abort_one(address)
+        time.sleep(2)  # The markers follow the answer.
         os.kill(int((folder / "run/kafka.pid").read_text()), signal.SIGKILL)
         time.sleep(0.1)
+    # Back to the moment before the markers, and the record that says they were written.
+    for topic in ("kept", "__consumer_offsets", "__transaction_state"):
+        cut_last_batch(next(folder.glob(f"node-0/{topic}-0/*.log")))
 
     with running_broker(folder) as address_again:
         reader = Consumer({"bootstrap.servers": address_again, "group.id": "readers"})
-        [offset] = reader.committed([TopicPartition("kept", 0)], timeout=60)
+        [offset] = reader.committed([TopicPartition("kept", 0)], timeout=30)
         reader.assign([TopicPartition("kept", 0, 0)])
         first = reader.poll(60).value()
         reader.close()

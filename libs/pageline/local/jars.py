@@ -8,7 +8,8 @@ from pathlib import Path
 
 from pageline.errors import SetupError
 
-KAFKA_VERSION = "4.4.0"
+# 4.3 and 4.4 can drop a commit's markers when they restart (KAFKA-20734).
+KAFKA_VERSION = "4.2.2"
 
 _POM = f"""\
 <project>

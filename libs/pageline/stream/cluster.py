@@ -144,13 +144,13 @@ class Cluster:
 
     async def consumer(self, group: str | None = None, **options: Any) -> AIOKafkaConsumer:
         session_ms = int(self.settings.session_timeout_seconds * 1000)
+        defaults = {"fetch_max_wait_ms": 2000, "isolation_level": "read_committed"}
         return await _start(
             UnframingConsumer(
-                **(self._shared | {"fetch_max_wait_ms": 2000} | options),
+                **(self._shared | defaults | options),
                 group_id=group,
                 enable_auto_commit=False,
                 auto_offset_reset="earliest",
-                isolation_level="read_committed",
                 session_timeout_ms=session_ms,
                 heartbeat_interval_ms=session_ms // 5,
                 rebalance_timeout_ms=_REQUEST_TIMEOUT_MS - 1000,
@@ -158,9 +158,9 @@ class Cluster:
         )
 
     @asynccontextmanager
-    async def reader(self) -> AsyncIterator[AIOKafkaConsumer]:
+    async def reader(self, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
         """A consumer outside any group, for reading a known range."""
-        consumer = await self.consumer(fetch_max_wait_ms=10)
+        consumer = await self.consumer(fetch_max_wait_ms=10, **options)
         try:
             yield consumer
         finally:
