@@ -1,5 +1,6 @@
 """One partition's open jobs, and the messages that follow from each batch of facts. No I/O."""
 
+from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Protocol
@@ -30,6 +31,8 @@ from pageline.services.ledger.scheduler import Key, Scheduler
 from pageline.services.ledger.trail import Trail
 from pageline.services.ledger.twins import Twins
 from pageline.stream.topics import Message
+
+_AWAITED = (Withdrawn, Reopened, Dismissed, BatchSealed, BatchSettled)
 
 
 class Standing(Protocol):
@@ -62,6 +65,9 @@ class Book:
         self._active: set[Key] = set()
         self._changed: dict[Key, Job] = {}
         self._messages: list[Message] = []
+        self._hurried = False
+        self._unsent: Counter[str] = Counter()
+        """The megapixels of batch tasks in `_messages`, for each merchant who is owed any news."""
         for job in open_jobs:
             self._keep(job)
 
@@ -71,14 +77,15 @@ class Book:
 
     @property
     def can_wait(self) -> bool:
-        """Whether all so far is audit notes, or batch work behind which more is waiting."""
-        if not self._changed and not self._messages:
-            return True
-        lanes = {job.lane for job in self._changed.values()}
-        return self._scheduler.has_backlog and Lane.INTERACTIVE not in lanes
+        """Whether a later commit would keep no person and no worker waiting."""
+        under_way = self._scheduler.batch_megapixels
+        return not self._hurried and all(
+            2 * unsent < under_way(merchant) for merchant, unsent in self._unsent.items()
+        )
 
     def fold(self, fact: Fact, now: datetime) -> None:
         body = fact.body
+        self._hurried |= isinstance(body, _AWAITED)
         if isinstance(body, Answered):
             self._messages += announcements.of_answer(body)
         elif isinstance(body, Noted | BatchSealed | BatchSettled):
@@ -153,6 +160,7 @@ class Book:
         """All that must be written, in one transaction, since the last call."""
         messages = [*self._messages, *self._changed.values(), *self._trail.take_messages()]
         self._messages, self._changed = [], {}
+        self._hurried, self._unsent = False, Counter()
         self._twins.committed()
         return messages
 
@@ -174,6 +182,12 @@ class Book:
         self._messages += tasks
         self._changed[after.key] = after
         self._keep(after)
+        work = [task for task in tasks if task.stage is not Stage.CLEANUP]
+        if work or (after.state.ended and not (before and before.state.ended)):
+            self._hurried |= after.lane is Lane.INTERACTIVE
+            self._unsent[after.merchant] += sum(
+                dispatch.cost(after, task.first_page, task.last_page) for task in work
+            )
 
     def _within_allowance(self, job: Job, now: datetime) -> Job:
         """A merchant that sends everything as interactive gets the batch lane for the excess."""

@@ -15,7 +15,7 @@ from pageline.stream.cluster import broker_call
 from pageline.stream.groups import workers_of
 from pageline.stream.topics import group_id
 
-_LOOK_SECONDS = 2
+_LOOK_SECONDS = 4
 _JOB_STAGES = [stage for stage in WORK_STAGES if stage is not Stage.CLEANUP]
 
 

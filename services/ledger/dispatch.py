@@ -29,7 +29,7 @@ def release_range(job: Job, now: datetime) -> Job:
     if job.page_count is None:
         last = FIRST_RANGE_PAGES
     else:
-        while last < job.page_count and _cost(job, first, last + 1) <= RANGE_MEGAPIXELS:
+        while last < job.page_count and cost(job, first, last + 1) <= RANGE_MEGAPIXELS:
             last += 1
     lease = Lease(Stage.PREPROCESSING, job.epoch, first, last, due_at=now)
     return with_progress(swap_lease(job, None, lease), next_page=last + 1)
@@ -38,13 +38,16 @@ def release_range(job: Job, now: datetime) -> Job:
 def megapixels_in_flight(job: Job) -> int:
     """A task that waits for its retry does not count, so it holds up no other job."""
     return sum(
-        _cost(job, lease.first_page, lease.last_page) if lease.first_page else LEAST_MEGAPIXELS
+        cost(job, lease.first_page, lease.last_page)
         for lease in job.progress.leases
         if lease.due_at is None and lease.stage is not Stage.CLEANUP
     )
 
 
-def _cost(job: Job, first: int, last: int) -> int:
+def cost(job: Job, first: int, last: int) -> int:
+    """In megapixels. A task for the whole job has no first page."""
+    if not first:
+        return LEAST_MEGAPIXELS
     sizes = job.progress.page_megapixels[first - 1 : last]
     return sum(max(size, LEAST_MEGAPIXELS) for size in sizes) or UNMEASURED_MEGAPIXELS
 

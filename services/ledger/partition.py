@@ -18,7 +18,7 @@ from pageline.stream.job_index import JobIndex
 from pageline.stream.sender import produce, to_wire
 
 GROUP = topics.group_id("ledger")
-LINGER_SECONDS = 0.1
+_LINGER_SECONDS = 1
 
 
 class LedgerPartition:
@@ -54,8 +54,8 @@ class LedgerPartition:
 
     @property
     def lingers(self) -> bool:
-        """Under a backlog, fewer and larger transactions leave more CPU for the work itself."""
-        return time.monotonic() - self._committed_at < LINGER_SECONDS and self.book.can_wait
+        """Fewer and larger transactions leave more CPU for the work itself."""
+        return time.monotonic() - self._committed_at < _LINGER_SECONDS and self.book.can_wait
 
     async def commit(self) -> None:
         """Write the book's messages and the consumed offset, all or nothing.

@@ -29,9 +29,8 @@ class Scheduler:
             queue.load.set(job.key, megapixels_in_flight(job) if here else 0)
             queue.set_waiting(job, here and has_unreleased_pages(job))
 
-    @property
-    def has_backlog(self) -> bool:
-        return self._lanes[Lane.BATCH].has_waiting
+    def batch_megapixels(self, merchant: str) -> int:
+        return self._lanes[Lane.BATCH].load.merchants[merchant]
 
     def set_aside(self, job: Job) -> None:
         """Until it is tracked again."""
@@ -67,10 +66,6 @@ class _LaneQueue:
     def __init__(self) -> None:
         self._waiting: OrderedDict[str, OrderedDict[Key, None]] = OrderedDict()
         self.load = _Tally()
-
-    @property
-    def has_waiting(self) -> bool:
-        return bool(self._waiting)
 
     def set_waiting(self, job: Job, waiting: bool) -> None:
         key, merchant = job.key, job.merchant

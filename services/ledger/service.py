@@ -17,7 +17,7 @@ from pageline.runtime import Runtime, together
 from pageline.services.ledger.breaker import watch_for_spikes
 from pageline.services.ledger.conditions import Conditions
 from pageline.services.ledger.memory import LEDGER_LAYOUT
-from pageline.services.ledger.partition import LINGER_SECONDS, LedgerPartition
+from pageline.services.ledger.partition import LedgerPartition
 from pageline.services.ledger.retention import Retention
 from pageline.stream import topics
 from pageline.stream.backlog import Backlog
@@ -63,7 +63,6 @@ class Ledger:
         self._assigned: set[TopicPartition] = set()
         self._owned: dict[TopicPartition, LedgerPartition] = {}
         self._last_tick = time.monotonic()
-        self._lingering = False
 
     def has_active_jobs(self) -> bool:
         return any(partition.book.has_active_jobs for partition in self._owned.values())
@@ -81,9 +80,7 @@ class Ledger:
             await close(self._consumer)
 
     async def _round(self) -> None:
-        seconds = LINGER_SECONDS / 2 if self._lingering else _TICK_SECONDS
-        batches = await self._member.poll(timeout_ms=int(1000 * seconds))
-        self._lingering = False
+        batches = await self._member.poll(timeout_ms=int(1000 * _TICK_SECONDS))
         if (assigned := self._member.new_assignment()) is not None:
             # Even a partition that came back may have had another owner in between.
             await self._let_go(*self._owned)
@@ -111,9 +108,7 @@ class Ledger:
                 await self._fold(partition, records, elapsed_ms)
                 if not self._runtime.settings.pause_retention:
                     await self._retention.expire(partition)
-                if partition.lingers:
-                    self._lingering = True
-                else:
+                if not partition.lingers:
                     await partition.commit()
             else:
                 await self._take_over(place)

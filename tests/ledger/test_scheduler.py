@@ -77,3 +77,28 @@ def test_a_long_interactive_job_moves_to_the_batch_lane_once_it_is_measured():
 
     assert [task.lane for task in pages] == ["interactive"] * 2 + ["batch"] * 98
     assert {task.megapixels for task in pages[2:]} == {8}
+
+
+@pytest.mark.parametrize(
+    ("newcomer", "waits"),
+    [({}, True), ({"merchant": "small"}, False), ({"lane": Lane.INTERACTIVE}, False)],
+)
+def test_a_commit_waits_only_for_those_who_have_plenty_under_way(newcomer, waits):
+    ledger = Simulation(window=64)
+    for _ in range(6):
+        ledger.accept()
+
+    ledger.book.fold(ledger.accepted(**newcomer), ledger.now)
+    ledger.book.release(ledger.window, ledger.now)
+
+    assert ledger.book.can_wait is waits
+
+
+def test_the_last_job_of_a_burst_is_announced_at_once():
+    ledger = Simulation()
+    ledger.accept()
+    (stored,) = ledger.perform(ledger.run_to(Stage.PUBLISHER))
+
+    ledger.book.fold(stored, ledger.now)
+
+    assert not ledger.book.can_wait

@@ -1,5 +1,6 @@
 """Between the stage runner and a stage's step: ended epochs, error classes and timings."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
@@ -16,6 +17,7 @@ from pageline.jobs.tasks import Task
 from pageline.logs import describe
 from pageline.merchants.model import Mode
 from pageline.observe import metrics, tracing
+from pageline.outages import outlast
 from pageline.runtime import Runtime, together
 from pageline.stages.objects import EpochObjects
 from pageline.stages.uploads import Upload
@@ -28,6 +30,7 @@ from pageline.stream.runner import StageRunner
 from pageline.stream.topics import Message, work_topic
 
 _INSTALL_SECONDS = 120
+_SLOW_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -123,16 +126,24 @@ async def _within_epoch(runtime: Runtime, step: Step, task: Task) -> Done | None
         return None
     if runtime.config.is_revoked(task.merchant):
         raise RejectError(Reason.MERCHANT_REVOKED)
-    if task.page_count is None:
-        await runtime.sender.send([_fact(task, Started())])
+    notice = asyncio.create_task(_tell_of_start(runtime, task)) if task.page_count is None else None
     try:
         return await step(task, objects)
     finally:
+        if notice:
+            notice.cancel()
         # The cleanup may have run before this task wrote.
         if await upload.is_deleted():
             await upload.delete(task.epoch)
         elif await objects.has_ended():
             await objects.delete_leftovers()
+
+
+async def _tell_of_start(runtime: Runtime, task: Task) -> None:
+    """Only a slow task needs this. Its result also says when it began."""
+    started = _fact(task, Started())
+    await asyncio.sleep(_SLOW_SECONDS)
+    await outlast(partial(runtime.sender.send, [started]))
 
 
 def _count(task: Task, result: Result, timing: Timing) -> None:
