@@ -1,4 +1,4 @@
-"""The object store in a local folder: one thread hop per call, chunk or listed folder."""
+"""The object store in a local folder. Writes, listings and long reads run in threads."""
 
 import asyncio
 import os
@@ -122,8 +122,12 @@ class FolderStore:
 
     async def _read(self, key: str, offset: int, count: int) -> tuple[bytes, os.stat_result] | None:
         segments = split_key(key)
-        with span("store read"):
-            return await self._run(lambda: self._tree.read(segments, offset, count))
+        with span("store read"), disk_faults_as_outages():
+            if offset:
+                return await self._run(lambda: self._tree.read(segments, offset, count))
+            # Most reads are of small, fresh objects, and cost far less than a hop to a thread.
+            await asyncio.sleep(0)
+            return self._tree.read(segments, offset, count)
 
     async def _remove(self, path: Segments, names: Segments) -> int:
         with span("store delete"):

@@ -1,6 +1,5 @@
 """Encrypted objects: a master key wraps one key per box, and deleting that key ends the box."""
 
-import asyncio
 import base64
 import hashlib
 import hmac
@@ -123,7 +122,7 @@ class Box:
                 sha256.update(chunk)
                 size += len(chunk)
                 if copy is not None:
-                    await asyncio.to_thread(copy.write, chunk)
+                    copy.write(chunk)
         return Digest(sha256.hexdigest(), size)
 
     def _place(self, name: str) -> str:

@@ -18,6 +18,8 @@ Sink = Callable[[int, Sequence[Record], int], None]
 """Takes a partition, its next records, and the offset to go on from."""
 
 _LONGEST_FETCH_MS = 10_000
+_MARKER_MS = 3000
+"""An aborted transaction gives no record, so its offsets are passed only this often."""
 
 log = logging.getLogger(__name__)
 
@@ -111,7 +113,7 @@ class Follower:
     async def _follow(self) -> None:
         while True:
             try:
-                batches = await self._consumer.getmany(timeout_ms=500)
+                batches = await self._consumer.getmany(timeout_ms=_MARKER_MS)
             except KafkaError as error:
                 log.warning("fetch_failed", extra={"error": type(error).__name__})
                 await asyncio.sleep(1)

@@ -79,7 +79,9 @@ class StageRunner:
 
     async def _poll(self) -> None:
         while True:
-            batches = await self._member.poll(timeout_ms=500)
+            # Records end the wait by themselves. The end of a pause does not.
+            held = any(work.waiting for work in self._partitions.values())
+            batches = await self._member.poll(timeout_ms=500 if held else 3000)
             if (assigned := self._member.new_assignment()) is not None:
                 await outlast(partial(self._take_over, assigned))
                 self._may_start = self._member.stable
@@ -167,7 +169,7 @@ class StageRunner:
                 for place, work in self._partitions.items()
                 if work.to_commit()[0] != work.committed[0]
             }
-            if self._may_start:
+            if moved and self._may_start:
                 with suppress(OutageError):  # the next commit covers this one
                     await self._commit(moved)
 

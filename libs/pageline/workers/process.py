@@ -24,6 +24,9 @@ FIXED = {
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
+    # glibc then keeps a page's buffers for the next, which saves thousands of page faults.
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(96 * 2**20),
     "OPENVINO_TELEMETRY_OPTOUT": "1",
     "ORT_DISABLE_TELEMETRY": "1",
 }

@@ -33,19 +33,18 @@ _SHA256 = {
     _READER: "6f327246b50388f3c176ae304bd95767ea6dc0c9ae92153ef8cbe210b3c14884",
 }
 # OpenVINO keeps compiled kernels, 2 to 5 MB for each input shape. The reader has few shapes.
-_DETECTOR_KERNELS, _READER_KERNELS = 500, 5000
+# Where the processor has bfloat16, it speeds up what is left of the detector, but not the reader.
+_DETECTOR_OPTIONS = ONE_CORE | {"CPU_RUNTIME_CACHE_CAPACITY": 500}
+_READER_OPTIONS = ONE_CORE_IN_FLOAT | {"CPU_RUNTIME_CACHE_CAPACITY": 5000}
 _SPARE_BYTES = 256 * 2**20
 
 
 class Network:
-    def __init__(self, model: ov.Model, samples: list[Grey], kernels: int) -> None:
+    def __init__(self, model: ov.Model, samples: list[Grey], options: dict[str, object]) -> None:
         if platform.machine() == "x86_64" and (largest := largest_exact_weight()):
-            # The other layers run in bfloat16 where the processor has it.
             quantize(model, map(_as_input, samples), largest)
-            options = ONE_CORE
         else:
-            options = ONE_CORE_IN_FLOAT
-        options = {**options, "CPU_RUNTIME_CACHE_CAPACITY": kernels}
+            options = options | ONE_CORE_IN_FLOAT
         self._request = ov.Core().compile_model(model, "CPU", options).create_infer_request()
 
     def run(self, grey: Grey) -> Floats:
@@ -77,7 +76,7 @@ def load_detector() -> Network:
     )
     hidden = ops.relu(_convolve(first.input_value(0), kernels[0], np.tile(_biases(first), 4)))
     odds = _convolve(hidden.output(0), kernels[1], np.tile(_biases(second), 16))
-    return Network(ov.Model([odds], model.get_parameters()), draw_sheets(), _DETECTOR_KERNELS)
+    return Network(ov.Model([odds], model.get_parameters()), draw_sheets(), _DETECTOR_OPTIONS)
 
 
 @functools.cache
@@ -91,7 +90,7 @@ def load_reader() -> tuple[Network, OutputLayer]:
     one_row = ops.reduce_mean(pool.input_value(0), [2], keep_dims=True)
     pool.output(0).replace(ops.avg_pool(one_row, [1, 2], [0, 0], [0, 0], [1, 2], True).output(0))
     model = ov.Model([product.input_value(0)], model.get_parameters())
-    return Network(model, draw_strips(), _READER_KERNELS), layer
+    return Network(model, draw_strips(), _READER_OPTIONS), layer
 
 
 def _as_input(grey: Grey) -> Floats:

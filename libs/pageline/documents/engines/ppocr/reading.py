@@ -27,6 +27,8 @@ _COARSE_ROWS = 22
 """A line with no more rows of its own than this is too rough to be narrowed further."""
 _LINES_AT_ONCE = 64
 _FIRM = 0.8
+_FIRM_SPACE = 0.95
+"""A true space is all but certain, and a false one splits a number."""
 
 
 class Look(NamedTuple):
@@ -123,8 +125,9 @@ class LineReader:
         middles = (starts + np.append(starts[1:], len(indices)) - 1) / 2 * _STEP + _LEAD
         count = len(draft.columns)
         places = np.interp(middles * count / draft.width(look), np.arange(count), draft.columns)
-        firm = np.minimum.reduceat(firmness, starts) >= _FIRM
         best = np.maximum.reduceat(chances, starts)
+        firm = np.minimum.reduceat(firmness, starts) >= _FIRM
+        firm &= (best >= _FIRM_SPACE) | (np.array(characters) != " ")
         return list(map(Mark, characters, places.tolist(), best.tolist(), firm.tolist()))
 
     def _features(self, pixels: Grey) -> Floats:
