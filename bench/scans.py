@@ -21,7 +21,8 @@ from pageline.cli.display import print_table
 from pageline.jobs.model import Lane
 
 _RECOGNITION = "ocr workers"
-_SINGLES = 4
+_WARMING = 20
+_SINGLES = 8
 _UPLOADS = 200
 
 
@@ -31,15 +32,13 @@ class OurRun(NamedTuple):
 
 
 def measure(documents: Sequence[Document], python: Path, rounds: int) -> list[Ratio]:
-    """Each round takes its own share of the scans, so that the spread covers the documents too."""
     scans = [one for one in documents if not one.typed]
     typed = [one for one in documents if one.typed]
-    if len(scans) < rounds:
-        raise click.ClickException(f"The corpus needs at least {rounds} scans.")
-    shares = [scans[number::rounds] for number in range(rounds)]
+    if not scans:
+        raise click.ClickException("The corpus has no scans.")
     with fresh_stack() as stack, warm_peer(python, scans[0]) as peer:
-        _submit(stack, [*scans[:4], *scans[-4:], *typed[:4]])
-        ratios = [*_throughput(stack, peer, shares), _latency(stack, peer, shares)]
+        _submit(stack, [*scans[:: max(1, len(scans) // _WARMING)], *typed[:4]])
+        ratios = [*_throughput(stack, peer, scans, rounds), _latency(stack, peer, scans, rounds)]
         if typed:
             ratios.append(_typed(stack, peer, typed, rounds))
         return [*ratios, _acceptance(stack)]
@@ -59,14 +58,14 @@ def _submit(stack: Stack, documents: Sequence[Document]) -> OurRun:
     return OurRun(seconds, stack.cpu_seconds() - before)
 
 
-def _throughput(stack: Stack, peer: Peer, shares: Sequence[Sequence[Document]]) -> list[Ratio]:
+def _throughput(stack: Stack, peer: Peer, scans: Sequence[Document], rounds: int) -> list[Ratio]:
     ours, plain, alike = [], [], []
-    for number, share in enumerate(shares, 1):
+    for number in range(1, rounds + 1):
         say(f"Scans, round {number}")
-        ours.append(_submit(stack, share))
-        plain.append(peer.run(share))
-        alike.append(peer.run(share, rotate_pages=True, deskew=True))
-    total = sum(one.pages for share in shares for one in share)
+        ours.append(_submit(stack, scans))
+        plain.append(peer.run(scans))
+        alike.append(peer.run(scans, rotate_pages=True, deskew=True))
+    total = rounds * sum(one.pages for one in scans)
     spent = sum((run.cpu for run in ours), Counter[str]())
     rows = [(name, f"{1000 * seconds / total:.1f}") for name, seconds in spent.most_common()]
     print_table(("PROCESS", "CPU MS A PAGE"), rows)
@@ -94,11 +93,11 @@ def _speed(
     return Ratio(name, rounds, basis, at_least=target)
 
 
-def _latency(stack: Stack, peer: Peer, shares: Sequence[Sequence[Document]]) -> Ratio:
+def _latency(stack: Stack, peer: Peer, scans: Sequence[Document], rounds: int) -> Ratio:
     say("One document at a time")
     client, ours, theirs = stack.add_merchant("waiting"), [], []
-    for share in shares:
-        own, its = [], []
+    for number in range(min(rounds, len(scans))):
+        share, own, its = scans[number::rounds], [], []
         for document in share[:: max(1, len(share) // _SINGLES)]:
             began = time.monotonic()
             client.wait(client.submit(document.path).job_id)
@@ -106,9 +105,9 @@ def _latency(stack: Stack, peer: Peer, shares: Sequence[Sequence[Document]]) -> 
             its.append(peer.run([document], jobs=CORES).seconds)
         ours.append(median(own))
         theirs.append(median(its))
-    rounds = [own / its for own, its in zip(ours, theirs, strict=True)]
+    ratios = [own / its for own, its in zip(ours, theirs, strict=True)]
     basis = f"{mean(ours):.2f} s / {mean(theirs):.2f} s"
-    return Ratio("Median time to ready, idle / one call", rounds, basis, at_most=0.6)
+    return Ratio("Median time to ready, idle / one call", ratios, basis, at_most=0.6)
 
 
 def _typed(stack: Stack, peer: Peer, typed: Sequence[Document], rounds: int) -> Ratio:

@@ -85,6 +85,11 @@ class _Server(uvicorn.Server):
         """The runtime owns the signals."""
         yield
 
+    async def main_loop(self) -> None:
+        """It only renews the Date header, which uvicorn would wake ten times a second for."""
+        while not await self.on_tick(0):
+            await asyncio.sleep(0.5)
+
 
 async def _serve_http(context: Context, listener: socket.socket) -> None:
     config = uvicorn.Config(

@@ -19,8 +19,8 @@ from pageline.stream import topics
 from pageline.stream.cluster import Cluster, close
 
 GROUP = topics.group_id("monitor")
-# The broker holds each fetch this long, so that a busy pipeline wakes the monitor once a second.
-_GATHER = {"fetch_max_wait_ms": 1000, "fetch_min_bytes": 256 * 1024}
+# The broker holds each fetch this long, so that a busy pipeline seldom wakes the monitor.
+_GATHER = {"fetch_max_wait_ms": 2000, "fetch_min_bytes": 256 * 1024}
 
 # Each part of Faust logs its start and stop under the name of its class's module.
 logging.getLogger(__name__).setLevel(logging.WARNING)

@@ -52,8 +52,8 @@ _PROPERTIES: dict[str, str | int] = {
     "group.min.session.timeout.ms": 2000,
     "group.coordinator.append.linger.ms": 0,
     # A node that was killed cannot register again until its last session has run out.
-    "broker.session.timeout.ms": 2000,
-    "broker.heartbeat.interval.ms": 400,
+    "broker.session.timeout.ms": 3000,
+    "broker.heartbeat.interval.ms": 1000,
     # Little memory, disk and idle work. Only closed segments are compacted or deleted.
     "log.cleaner.dedupe.buffer.size": 16 * _MIB,
     "log.segment.bytes": 64 * _MIB,

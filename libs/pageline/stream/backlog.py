@@ -21,7 +21,7 @@ from pageline.stream.follower import read_range
 from pageline.stream.job_index import JobIndex
 from pageline.stream.registry import Registry
 
-_LOOK_SECONDS = 2
+_LOOK_SECONDS = 3
 _SAMPLE_RECORDS = 500
 _JOBS = """
 SELECT lane, stage, partition, min(opened_at), count(*), sum(pages_left), troubled

@@ -152,7 +152,9 @@ class Cluster:
                 enable_auto_commit=False,
                 auto_offset_reset="earliest",
                 session_timeout_ms=session_ms,
-                heartbeat_interval_ms=session_ms // 5,
+                heartbeat_interval_ms=session_ms // 4,
+                # How often an idle fetcher wakes by itself. All that matters wakes it anyway.
+                consumer_timeout_ms=2000,
                 rebalance_timeout_ms=_REQUEST_TIMEOUT_MS - 1000,
             )
         )

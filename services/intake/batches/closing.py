@@ -19,7 +19,7 @@ from pageline.stages.uploads import open_artifact
 from pageline.storage.store import MissingObjectError
 
 OUTCOMES = "outcomes"
-_LOOK_SECONDS = 0.25
+_LOOK_SECONDS = 0.5
 _READS_AT_ONCE = 16
 _STALLED_SECONDS = 30
 

@@ -46,11 +46,14 @@ class Network:
         else:
             options = options | ONE_CORE_IN_FLOAT
         self._request = ov.Core().compile_model(model, "CPU", options).create_infer_request()
+        self._shape: tuple[int, ...] = ()
 
     def run(self, grey: Grey) -> Floats:
-        # Out of memory, OpenVINO can return its last result in silence. This raises before then.
-        np.empty(_SPARE_BYTES, np.uint8)
-        result: Floats = self._request.infer(_as_input(grey))[0][0]
+        if grey.shape != self._shape:
+            # Out of memory, OpenVINO can return its last result in silence. This raises first.
+            np.empty(_SPARE_BYTES, np.uint8)
+            self._shape = grey.shape
+        result: Floats = self._request.infer(_as_input(grey), share_inputs=True)[0][0]
         return result
 
 
