@@ -10,7 +10,7 @@ from PIL import Image
 from bench import pages
 
 _IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
-_DRAWN = 30
+_DRAWN = range(30)
 
 
 class Document(NamedTuple):
@@ -25,8 +25,8 @@ def find_documents(folders: Iterable[Path]) -> list[Document]:
     return [_describe(file) for file in files if file.suffix.lower() in (".pdf", *_IMAGES)]
 
 
-def draw_documents(folder: Path) -> list[Document]:
-    for number in range(_DRAWN):
+def draw_documents(folder: Path, numbers: range = _DRAWN) -> list[Document]:
+    for number in numbers:
         (folder / f"letter-{number}.pdf").write_bytes(pages.letters(1, number))
         (folder / f"receipt-{number}.jpg").write_bytes(pages.receipt(number))
         (folder / f"typed-{number}.pdf").write_bytes(pages.typed(1 + number % 3, number))

@@ -53,9 +53,9 @@ class Burst:
         time.sleep(seconds)
         after, elapsed = counts(), time.monotonic() - began
         if not any(lane.pages for lane in self._stack.operator.overview().lanes):
-            raise click.ClickException("The backlog ran out. Raise --pages.")
+            raise click.ClickException("The backlog ran out. Raise --backlog.")
         if after == before:
-            raise click.ClickException("No page was read. Raise --seconds.")
+            raise click.ClickException("No page was read.")
         return [(end - start) / elapsed for start, end in zip(before, after, strict=True)]
 
 

@@ -5,6 +5,8 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
+import click
+
 from bench import pages
 from bench.peer import CORES
 from bench.ratios import Ratio, say
@@ -23,7 +25,7 @@ def measure(records: int) -> list[Ratio]:
     say("Start-up, and an idle stack")
     began = time.monotonic()
     with fresh_stack() as stack, ProcessPoolExecutor(CORES, get_context("spawn")) as loops:
-        seconds = {"up, first start": [time.monotonic() - began]}
+        click.echo(f"`up` was ready after {time.monotonic() - began:.1f} s.")
 
         def loop_rate() -> float:
             return sum(loops.map(_plain_loop, [_LOOP_RECORDS] * CORES))
@@ -41,10 +43,10 @@ def measure(records: int) -> list[Ratio]:
         timed.append(_commands(stack, "large"))
     rows = [(name, f"{1000 * cpu / records:.1f}") for name, cpu in spent.most_common()]
     print_table(("PROCESS", "CPU MS A REFERRAL"), rows)
-    seconds |= {name: [one[name] for one in timed] for name in timed[0]}
+    seconds = {name: [one[name] for one in timed] for name in timed[0]}
     print_table(
         ("SECONDS", f"{small} JOBS", f"{records} JOBS"),
-        [(name, f"{times[0]:.2f}", f"{times[-1]:.2f}") for name, times in seconds.items()],
+        [(name, *(f"{one:.2f}" for one in times)) for name, times in seconds.items()],
     )
     basis = f"{ours:.1f} / {sum(rates) / len(rates):.1f} a second, {records} referrals"
     busiest = ", ".join(f"{name} {share:.1%}" for name, share in idle.most_common(3))
@@ -88,7 +90,7 @@ def _commands(stack: Stack, merchant: str) -> dict[str, float]:
     (batch,) = stack.operator.batches(merchant)
     (job,) = stack.operator.jobs(JobFilter(merchant=merchant), 1)
     whose = "--merchant", merchant
-    replay = "replay", "--topic", "pageline.facts", "--from", "earliest", *whose, "--rate", 1e6
+    replay = "replay", "--topic", "facts", "--from", "earliest", *whose, "--rate", 1e6
     with temporary_folder() as out:
         commands = {
             "--help": ("--help",),

@@ -13,7 +13,7 @@ from bench.stacks import Stack, running_stack, temporary_folder, wait_until
 from pageline.api.batches import Member
 from pageline.api.operations import JobFilter
 from pageline.jobs.model import Job, Lane
-from pageline.settings import Settings
+from pageline.settings import MIB, Settings
 from pageline.stream import topics
 from pageline.stream.cluster import Cluster
 from pageline.stream.codec import decode_all
@@ -22,7 +22,6 @@ from pageline.stream.sender import Sender, to_wire
 
 _FEW = 10_000
 _NEW_JOBS = 300
-_MIB = 1024 * 1024
 
 
 def measure(many: int) -> list[Ratio]:
@@ -103,7 +102,7 @@ def _figures(stack: Stack, job_id: str) -> dict[str, float]:
         client.wait(job.job_id)
     figures["ledger CPU a job, ms"] = 1000 * (stack.cpu_seconds() - before)["ledger"] / _NEW_JOBS
     memory = dict(stack.memory_bytes())
-    return figures | {f"{name} memory, MiB": memory[name] / _MIB for name in ("intake", "ledger")}
+    return figures | {f"{name} memory, MiB": memory[name] / MIB for name in ("intake", "ledger")}
 
 
 def _milliseconds(call: Callable[[], object]) -> float:

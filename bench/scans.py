@@ -12,7 +12,7 @@ from typing import NamedTuple
 import click
 
 from bench import pages
-from bench.corpus import Document
+from bench.corpus import Document, draw_documents
 from bench.lanes import Burst
 from bench.peer import CORES, Peer, PeerRun, warm_peer
 from bench.ratios import Ratio, percentile, say
@@ -21,7 +21,6 @@ from pageline.cli.display import print_table
 from pageline.jobs.model import Lane
 
 _RECOGNITION = "ocr workers"
-_WARMING = 20
 _SINGLES = 8
 _UPLOADS = 200
 
@@ -37,7 +36,8 @@ def measure(documents: Sequence[Document], python: Path, rounds: int) -> list[Ra
     if not scans:
         raise click.ClickException("The corpus has no scans.")
     with fresh_stack() as stack, warm_peer(python, scans[0]) as peer:
-        _submit(stack, [*scans[:: max(1, len(scans) // _WARMING)], *typed[:4]])
+        with temporary_folder() as folder:  # Other pages than those that are measured.
+            _submit(stack, draw_documents(folder, range(100, 110)))
         ratios = [*_throughput(stack, peer, scans, rounds), _latency(stack, peer, scans, rounds)]
         if typed:
             ratios.append(_typed(stack, peer, typed, rounds))
@@ -54,7 +54,7 @@ def _submit(stack: Stack, documents: Sequence[Document]) -> OurRun:
         before = stack.cpu_seconds()
         options = "--lane", "batch", "--out", folder / "out"
         seconds = stack.run("submit", *links, *options, merchant=merchant)
-    time.sleep(0.5)  # for the last cleanups
+    time.sleep(2.5)  # for the last cleanups and commits
     return OurRun(seconds, stack.cpu_seconds() - before)
 
 

@@ -14,10 +14,10 @@ from bench.stacks import Stack, fresh_stack
 from pageline.cli.display import print_table
 from pageline.documents.reports.brand import pack_brand
 from pageline.jobs.model import Lane
+from pageline.settings import MIB
 
 _BRAND = Path(__file__).parent.parent / "examples" / "brand"
 _MERCHANTS = 4
-_MIB = 1024 * 1024
 
 
 class Watch(Thread):
@@ -76,7 +76,7 @@ def measure(jobs: int) -> None:
         waits = (f"{percentile(times, share):.1f}" for share in (0.5, 0.95, 1))
         rows.append((lane, len(ready), watch.oldest[lane], *waits))
     print_table(("LANE", "JOBS", "PEAK QUEUE AGE S", "MEDIAN TO READY", "P95", "SLOWEST"), rows)
-    peaks = [(name, size // _MIB) for name, size in watch.memory.most_common()]
+    peaks = [(name, size // MIB) for name, size in watch.memory.most_common()]
     print_table(("PROCESS", "PEAK MIB"), peaks)
     total = sum(job.pages_done for job in ended)
     click.echo(

@@ -99,3 +99,8 @@ class ApiError(Exception):
         self.reason = reason
         self.retry_after = retry_after
         self.job_id = job_id
+
+    @property
+    def refusal(self) -> str | None:
+        """The reason, if the fault lies with the file that was sent."""
+        return self.reason if self.status in (400, 409, 413, 415, 422) else None

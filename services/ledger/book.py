@@ -8,6 +8,7 @@ from typing import Protocol
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
+from pageline.jobs.events import Outcome
 from pageline.jobs.facts import (
     Accepted,
     Answered,
@@ -21,7 +22,8 @@ from pageline.jobs.facts import (
     Withdrawn,
 )
 from pageline.jobs.lifecycle import queued_job
-from pageline.jobs.model import REPORT, SOURCE, Job, Lane, Stage, State
+from pageline.jobs.model import REPORT, SOURCE, Erase, Job, Lane, Stage, State
+from pageline.jobs.tasks import Task
 from pageline.merchants.model import Mode
 from pageline.services.ledger import announcements, deletion, dispatch, machine
 from pageline.services.ledger.decisions import decide
@@ -87,6 +89,8 @@ class Book:
         body = fact.body
         self._hurried |= isinstance(body, _AWAITED)
         if isinstance(body, Answered):
+            # An accepted event's receipt goes with its job.
+            self._hurried |= body.receipt.outcome is not Outcome.ACCEPTED
             self._messages += announcements.of_answer(body)
         elif isinstance(body, Noted | BatchSealed | BatchSettled):
             self._trail.fold(fact, body)
@@ -182,9 +186,16 @@ class Book:
         self._messages += tasks
         self._changed[after.key] = after
         self._keep(after)
+        self._note_who_waits(before, after, tasks)
+
+    def _note_who_waits(self, before: Job | None, after: Job, tasks: list[Task]) -> None:
+        # A hold that came while a deletion waited would be accepted, and then not honoured.
+        self._hurried |= any(task.erase is not Erase.TEMPORARY for task in tasks)
         work = [task for task in tasks if task.stage is not Stage.CLEANUP]
-        if work or (after.state.ended and not (before and before.state.ended)):
-            self._hurried |= after.lane is Lane.INTERACTIVE
+        moved = before is None or before.state is not after.state
+        if after.lane is Lane.INTERACTIVE:
+            self._hurried |= moved or bool(work)
+        elif work or (moved and after.state.ended):
             self._unsent[after.merchant] += sum(
                 dispatch.cost(after, task.first_page, task.last_page) for task in work
             )

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from pageline.errors import Reason
-from pageline.jobs.events import DeadLetter
+from pageline.jobs.events import DeadLetter, ReadyEvent
 from pageline.jobs.model import WORK_STAGES, FailureClass, now
 from pageline.merchants.model import Control, Mode
 from pageline.outages import outlast
@@ -72,7 +72,11 @@ class _Breaker:
         self._news.set()
 
     def take_ready(self, partition: int, records: Iterable[Record], position: int) -> None:
-        self._ready += ((time_of(record), None) for record in records)
+        self._ready += (
+            (time_of(record), None)
+            for record, one in decode_all(records, ReadyEvent)
+            if not one.deleted
+        )
         self._forget()
 
     def _forget(self) -> None:

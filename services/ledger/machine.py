@@ -151,7 +151,7 @@ def _failed(job: Job, fact: Fact, failed: Failed, policy: Policy) -> Job:
     job = swap_lease(job, lease, replace(lease, attempt=lease.attempt + 1, due_at=due_at))
     if failed.stage is Stage.CLEANUP:
         return job
-    job = replace(job, failure=replace(failure, next_run_at=due_at))
+    job = replace(_start(job, fact), failure=replace(failure, next_run_at=due_at))
     return note(job, "retry_scheduled", at, failure)
 
 

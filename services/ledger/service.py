@@ -27,6 +27,8 @@ from pageline.stream.groups import Membership
 from pageline.stream.job_index import JobIndex, open_index
 
 _TICK_SECONDS = 0.5
+# A partition that cannot be taken over must not slow the others.
+_RETRY_SECONDS = 3
 # A longer gap between ticks means that the ledger itself stood still, which is an outage too.
 _LONGEST_TICK_SECONDS = 2
 
@@ -62,6 +64,7 @@ class Ledger:
         self._retention = Retention(runtime.config, runtime.settings.partitions)
         self._assigned: set[TopicPartition] = set()
         self._owned: dict[TopicPartition, LedgerPartition] = {}
+        self._not_before: dict[TopicPartition, float] = {}
         self._last_tick = time.monotonic()
 
     def has_active_jobs(self) -> bool:
@@ -110,7 +113,7 @@ class Ledger:
                     await self._retention.expire(partition)
                 if not partition.lingers:
                     await partition.commit()
-            else:
+            elif time.monotonic() >= self._not_before.get(place, 0):
                 await self._take_over(place)
         except OutageError as error:
             log.warning("partition_lost", extra={"partition": place[1], "detail": str(error)})
@@ -135,7 +138,11 @@ class Ledger:
         partition.book.release(self._conditions.window, moment)
 
     async def _take_over(self, place: TopicPartition) -> None:
-        partition = await LedgerPartition.take_over(self._runtime, self._index, place.partition)
+        try:
+            partition = await LedgerPartition.take_over(self._runtime, self._index, place.partition)
+        except OutageError:
+            self._not_before[place] = time.monotonic() + _RETRY_SECONDS
+            raise
         self._owned[place] = partition
         if place in self._consumer.assignment():
             self._consumer.seek(place, partition.next_offset)

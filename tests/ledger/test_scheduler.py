@@ -102,3 +102,13 @@ def test_the_last_job_of_a_burst_is_announced_at_once():
     ledger.book.fold(stored, ledger.now)
 
     assert not ledger.book.can_wait
+
+
+def test_an_expiry_is_committed_before_a_hold_can_overtake_it():
+    ledger = Simulation()
+    key = ledger.accept()
+    ledger.run()
+
+    ledger.book.expire(ledger.jobs[key], ledger.now)
+
+    assert not ledger.book.can_wait

@@ -157,3 +157,12 @@ def test_a_long_job_that_is_getting_on_outlasts_the_deadline():
     job = ledger.jobs[key]
     assert job.state == "ready"
     assert job.published_at - job.started_at > timedelta(hours=2)
+
+
+def test_a_job_whose_first_task_fails_at_once_has_started():
+    ledger = Simulation()
+    key = ledger.accept()
+
+    ledger.fold(ledger.failure(ledger.take(Stage.PREPROCESSING), FailureClass.TRANSIENT))
+
+    assert (ledger.jobs[key].state, ledger.jobs[key].started_at) == ("preparing", ledger.now)

@@ -8,8 +8,9 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from pageline.errors import SetupError
-from pageline.local.broker import Broker, running_broker
+from pageline.local.broker import Broker
 from pageline.local.ports import LOOPBACK
+from tests.broker import running_broker
 
 
 def commit_one_and_abort_one(address):

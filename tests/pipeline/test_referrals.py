@@ -98,6 +98,10 @@ def test_a_brand_with_its_own_font_marks_referrals_and_scans(stack, new_clinic, 
         assert words in pdf_text(report)
         assert b"Brand" in subprocess.check_output(["pdffonts", "-"], input=report)
 
+    (file := tmp_path / "invoice.png").write_bytes(scan("Invoice 1042"))
+    assert clinic.run("submit", file, "--out", tmp_path).returncode == 0
+    assert "Referrals office" in pdf_text((tmp_path / "invoice.png.report.pdf").read_bytes())
+
     assert stack.run("brand", "clear", clinic.name).returncode == 0
     plain = clinic.client.wait(clinic.client.submit(scan("Invoice 1042")).job_id)
     assert [one.name for one in plain.artifacts] == ["text", "words", "pdf"]

@@ -12,13 +12,13 @@ from aiokafka.errors import CoordinatorLoadInProgressError
 from aiokafka.protocol.group import HeartbeatRequest
 
 from pageline.errors import OutageError
-from pageline.local.broker import running_broker
 from pageline.settings import Settings
 from pageline.stream.cluster import Cluster
 from pageline.stream.groups import Membership
 from pageline.stream.runner import MAX_CRASHES, StageRunner
 from pageline.stream.sender import Sender, Wire
 from pageline.stream.topics import group_id
+from tests.broker import running_broker
 
 
 @pytest.fixture(scope="module")

@@ -27,7 +27,6 @@ from pageline.client import ApiError, Client
 from pageline.client.evidence import Evidence
 from pageline.errors import Reason
 
-_REFUSALS = (400, 409, 413, 415, 422)
 _READ_WHOLE_BYTES = 1024 * 1024
 _DETAILS_FETCHED = 200
 _QUIET_SECONDS = 30
@@ -138,9 +137,9 @@ class Sending:
                 batch_id=self._batch_id,
             ).job_id
         except ApiError as error:
-            if error.status not in _REFUSALS or not error.reason:
+            if not error.refusal:
                 raise
-            self._tell(row, "rejected", error.reason, str(error))
+            self._tell(row, "rejected", error.refusal, str(error))
         except OSError as error:
             self.has_lost_files = True
             self._tell(row, "not sent", error.strerror)

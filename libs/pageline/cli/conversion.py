@@ -20,9 +20,9 @@ from pageline.documents.sniff import HEAD_BYTES, media_type
 from pageline.documents.validation import validate_pages
 from pageline.errors import JobError, Reason, RejectError
 from pageline.settings import Settings
+from pageline.storage.store import CHUNK_BYTES
 from pageline.workers.documents import DocumentWorkers
 
-CHUNK_BYTES = 1024 * 1024
 PAGES_AHEAD_PER_WORKER = 8
 
 

@@ -11,7 +11,7 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-SUFFIXES = {"text": ".txt", "pdf": ".pdf", "words": ".words.json"}
+SUFFIXES = {"text": ".txt", "pdf": ".pdf", "words": ".words.json", "report": ".report.pdf"}
 STATUS_SUFFIX = ".json"
 MAX_NAME_BYTES = 255
 

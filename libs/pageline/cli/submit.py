@@ -14,7 +14,6 @@ from pageline.jobs.model import Lane, State
 
 _UPLOADS_AT_ONCE = 4
 _WAITS_AT_ONCE = 8
-_REFUSALS = (400, 409, 413, 415, 422)
 
 Status = dict[str, Any]
 
@@ -94,9 +93,9 @@ class Run:
         try:
             status: Status = msgspec.to_builtins(self._client.submit(file, lane=self._lane))
         except ApiError as error:
-            if error.status not in _REFUSALS or not error.reason:
+            if not error.refusal:
                 raise
-            return _refused(error.reason, str(error))
+            return _refused(error.refusal, str(error))
         except OSError as error:
             detail = error.strerror or "it is not a regular file"
             return _refused(Reason.OBJECT_UNREADABLE, detail)

@@ -5,21 +5,16 @@ import json
 import socket
 import struct
 import subprocess
-import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from pageline.errors import SetupError
 from pageline.local.jars import fetch_jars
 from pageline.local.ports import LOOPBACK, kept_port
-from pageline.local.supervisor import Child, Supervisor
 from pageline.storage.private_files import write_private
 
 _MIB = 1024 * 1024
 _LONGEST = 2**31 - 1
-_START_SECONDS = 120
 
 _JAVA_OPTIONS = [
     "-Xms64m",
@@ -146,20 +141,6 @@ def _answers(port: int) -> bool:
     with socket.create_connection((LOOPBACK, port), timeout=1) as connection:
         connection.sendall(_API_VERSIONS_REQUEST)
         return bool(connection.recv(4))
-
-
-@contextmanager
-def running_broker(folder: Path) -> Iterator[str]:
-    """Run one node for the length of the block, and yield its address once it serves."""
-    broker = Broker(folder)
-    with Supervisor(folder) as supervisor:
-        process = supervisor.start(Child("kafka", broker.command()))
-        deadline = time.monotonic() + _START_SECONDS
-        while not broker.serves():
-            if process.exits or time.monotonic() > deadline:
-                raise SetupError(f"Kafka did not start. Its log is {process.log_file}.")
-            time.sleep(0.05)
-        yield broker.address
 
 
 def last_address(folder: Path) -> str:

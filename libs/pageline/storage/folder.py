@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, TypeVar
@@ -123,11 +123,12 @@ class FolderStore:
     async def _read(self, key: str, offset: int, count: int) -> tuple[bytes, os.stat_result] | None:
         segments = split_key(key)
         with span("store read"), disk_faults_as_outages():
-            if offset:
-                return await self._run(lambda: self._tree.read(segments, offset, count))
-            # Most reads are of small, fresh objects, and cost far less than a hop to a thread.
-            await asyncio.sleep(0)
-            return self._tree.read(segments, offset, count)
+            if not offset:
+                # Most reads are of small, fresh objects, and cost far less than a hop to a thread.
+                await asyncio.sleep(0)
+                with suppress(BlockingIOError):
+                    return self._tree.read(segments, 0, count, quickly=True)
+            return await self._run(lambda: self._tree.read(segments, offset, count))
 
     async def _remove(self, path: Segments, names: Segments) -> int:
         with span("store delete"):

@@ -3,6 +3,11 @@
 import re
 
 JOBS = "jobs/"
+BRANDS = "brands/"
+BATCHES = "batches/"
+WEBHOOKS = "webhooks/"
+BOX_ROOTS = (JOBS, BRANDS, BATCHES, WEBHOOKS)
+"""A box outside these would be lost when the master key is rotated."""
 ARCHIVE = "archive/"
 ADMISSION = "admission"
 BUNDLE = "bundle"
@@ -48,11 +53,11 @@ def tombstone(upload_id: str) -> str:
 
 
 def brand(merchant: str, version: str) -> str:
-    return f"brands/{merchant}/{version}/"
+    return f"{BRANDS}{merchant}/{version}/"
 
 
 def batch(merchant: str, batch_id: str) -> str:
-    return f"batches/{merchant}/{batch_id}/"
+    return f"{BATCHES}{merchant}/{batch_id}/"
 
 
 def raster(epoch: int, number: int) -> str:

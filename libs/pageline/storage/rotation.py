@@ -11,8 +11,6 @@ from pageline.storage import layout
 from pageline.storage.store import MissingObjectError, ObjectStore
 from pageline.storage.vault import ID_KEY, KEY_NAME, Vault
 
-BOX_ROOTS = (layout.JOBS, "brands/", "batches/", "webhooks/")
-"""A box outside these would be lost with the old master key."""
 _AT_ONCE = 16
 _MOST_WALKS = 5
 
@@ -57,7 +55,7 @@ class Rotation:
 
     async def _places(self) -> AsyncIterator[list[str]]:
         places = []
-        for root in BOX_ROOTS:
+        for root in layout.BOX_ROOTS:
             async for found in self._store.list(root):
                 if found.key.endswith(f"/{KEY_NAME}"):
                     places.append(found.key)

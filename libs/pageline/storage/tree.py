@@ -31,6 +31,7 @@ _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENXIO)
 _LINK_ATTEMPTS = 100
+_QUICK_BYTES = 256 * 1024
 _IN_THE_WAY = "A link, folder or special file in the store's folder is in the way of an object."
 
 Segments = Sequence[str]
@@ -81,11 +82,16 @@ class Tree:
             _sync(folders[-1])
             return True
 
-    def read(self, key: Segments, offset: int, count: int) -> tuple[bytes, os.stat_result] | None:
+    def read(
+        self, key: Segments, offset: int, count: int, *, quickly: bool = False
+    ) -> tuple[bytes, os.stat_result] | None:
+        """With `quickly`, raises BlockingIOError rather than sync or read much."""
         with self._open(key) as found:
             if found is None:
                 return None
             folders, file, status = found
+            if quickly and (status.st_nlink > 1 or min(count, status.st_size) > _QUICK_BYTES):
+                raise BlockingIOError
             if status.st_nlink > 1 and offset == 0:
                 _sync(folders[-1])  # Its writer has not finished. Nobody may act on it before.
             count = max(0, min(count, CHUNK_BYTES, status.st_size - offset))

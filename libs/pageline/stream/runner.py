@@ -26,7 +26,7 @@ from pageline.stream.topics import Message
 
 DRAIN_SECONDS = 18
 MAX_CRASHES = 3
-_COMMIT_SECONDS = 1
+_COMMIT_SECONDS = 2
 _READ_AHEAD = 500
 _LOOK_AHEAD = 64
 

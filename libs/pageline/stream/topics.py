@@ -89,8 +89,8 @@ TOPIC_CONFIGS = {
     CONFIG: _COMPACTED,
     AUDIT: _kept_for(None),
     BATCHES: _COMPACTED,
-    SCRATCH: {"cleanup.policy": "compact", "segment.ms": str(_DAY_MS // 24)},
     # Kafka cleans only closed segments, and these small topics would take long to fill one.
+    SCRATCH: {"cleanup.policy": "compact"} | _HOURLY_SEGMENTS,
     FIGURES: _kept_for(1) | _HOURLY_SEGMENTS,
     TALLIES: {"cleanup.policy": "compact"} | _HOURLY_SEGMENTS,
     **{work_topic(stage, lane): _kept_for(7) for stage in WORK_STAGES for lane in Lane},

@@ -7,6 +7,7 @@ import msgspec
 from pageline.api.webhooks import Delivery
 from pageline.merchants.model import Webhook
 from pageline.runtime import Runtime
+from pageline.storage.layout import WEBHOOKS
 from pageline.storage.store import MissingObjectError
 from pageline.storage.vault import KEY_NAME, Box
 from pageline.stream import topics
@@ -34,7 +35,7 @@ def webhooks(runtime: Runtime) -> dict[str, Webhook]:
 
 
 def merchant_prefix(merchant: str) -> str:
-    return f"webhooks/{merchant}/"
+    return f"{WEBHOOKS}{merchant}/"
 
 
 def prefix_of(webhook: Webhook) -> str:

@@ -8,7 +8,7 @@ from contextlib import closing
 import msgspec
 import pypdfium2
 
-from pageline.documents.artifacts import write_artifacts
+from pageline.documents.artifacts.writer import write_artifacts
 from pageline.documents.model import Origin, Page, Word
 
 

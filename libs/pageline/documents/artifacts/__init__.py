@@ -18,10 +18,3 @@ def read_pages(pages_file: Path) -> Iterator[Page]:
     """Stream a file that holds one JSON-encoded page a line."""
     with pages_file.open("rb") as lines:
         yield from map(msgspec.json.Decoder(Page).decode, lines)
-
-
-def write_artifacts(source: Path, pages_file: Path, folder: Path) -> None:
-    """Write one file in `folder` for each name in MEDIA_TYPES. This parses the source."""
-    from pageline.documents.artifacts import writer
-
-    writer.write_artifacts(source, pages_file, folder)

@@ -9,6 +9,7 @@ from pageline.documents.artifacts.words import write_words
 
 
 def write_artifacts(source: Path, pages_file: Path, folder: Path) -> None:
+    """Write one file in `folder` for each name in MEDIA_TYPES. This parses the source."""
     folder.mkdir(parents=True, exist_ok=True)
     write_text(read_pages(pages_file), folder / "text")
     write_words(read_pages(pages_file), folder / "words")
