@@ -19,7 +19,7 @@ from pageline.documents.recipes import RECIPE_ENGINES
 
 def warm_up(recipe: Recipe) -> None:
     """Load the recipe's engine, or raise a RetryError that says what to install."""
-    load_engine(recipe)
+    load_engine(recipe).warm_up()
 
 
 def recognize_page(raster: Raster, recipe: Recipe) -> Page:

@@ -14,3 +14,6 @@ class Engine(Protocol):
         Quads are in the image's pixels, and confidence runs from 0 to 1. Lines may come in any
         order. An empty list means that there was no text: any failure raises a JobError.
         """
+
+    def warm_up(self) -> None:
+        """Do now what would slow the first pages."""

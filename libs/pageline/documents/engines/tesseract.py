@@ -43,6 +43,9 @@ class Tesseract:
                 )
         self._languages = "+".join(languages)
 
+    def warm_up(self) -> None:
+        """Each page starts the program anew."""
+
     def read(self, grey: Image.Image) -> list[Line]:
         # It misreads print that is under about 20 pixels high, as on a 100-dpi page.
         small = grey.width * grey.height < _SMALL_IMAGE_PIXELS

@@ -45,9 +45,11 @@ class Alphabet:
         return Choices(best, chances, chances * (1 + _harmless_odds(odds, places)))
 
     def _choose_among_all(self, features: Floats) -> tuple[NDArray[np.intp], Floats]:
-        scores = features @ self._layer.weights + self._layer.biases
+        scores = features @ self._layer.weights
+        scores += self._layer.biases
         best = scores.argmax(axis=1)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        scores -= scores[np.arange(len(best)), best, None]
+        odds = np.exp(scores, out=scores)
         # A letter of another script becomes the nearest allowed one, whose chance is tiny.
         foreign = ~self._allowed[best]
         best[foreign] = 1 + (odds[foreign] * self._allowed)[:, 1:-1].argmax(axis=1)

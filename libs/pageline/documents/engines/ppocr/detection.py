@@ -27,6 +27,13 @@ def find_lines(detector: Network, page: Grey) -> list[Floats]:
     return [corners * back for corners in _outlines(odds, small)]
 
 
+def warm_detector(detector: Network) -> None:
+    """Its buffers grow to fit the largest tile."""
+    detector.run(
+        np.zeros((math.ceil(_TILE_PIXELS / _TILE_COLUMNS / _GRID) * _GRID, _TILE_COLUMNS), np.uint8)
+    )
+
+
 def _line_odds(detector: Network, page: Grey) -> Floats:
     """Run the detector over tiles, so that its memory does not grow with the page."""
     padded = np.pad(page, [(0, -side % _GRID) for side in page.shape], mode="edge")

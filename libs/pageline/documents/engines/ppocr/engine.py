@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from pageline.documents.engines.ppocr.detection import find_lines
+from pageline.documents.engines.ppocr.detection import find_lines, warm_detector
 from pageline.documents.engines.ppocr.networks import Floats, Grey, load_detector
 from pageline.documents.engines.ppocr.reading import LineReader, Mark
 from pageline.documents.engines.ppocr.strips import HEIGHT, Strip, cut_strip
@@ -24,6 +24,10 @@ class PPOCR:
         cv2.setNumThreads(1)
         self._detector = load_detector()
         self._reader = LineReader(han=not HAN_LANGUAGES.isdisjoint(languages))
+
+    def warm_up(self) -> None:
+        warm_detector(self._detector)
+        self._reader.warm_up()
 
     def read(self, grey: Image.Image) -> list[Line]:
         page = np.asarray(grey)

@@ -104,6 +104,12 @@ class LineReader:
             self._look([draft for draft in drafts if draft.doubts], _CLOSE)
         return [[mark for mark in draft.marks if mark.character] for draft in drafts]
 
+    def warm_up(self) -> None:
+        """The first line of each shape costs several lines' time. Doubtful words are short."""
+        for look, widths in (_PLAIN, WIDTHS), (_CLOSE, WIDTHS[: len(WIDTHS) // 2]):
+            for width in reversed(widths):
+                self._run(np.zeros((look.height, width), np.uint8))
+
     def _look(self, drafts: list[_Draft], look: Look) -> None:
         # A change of width costs the reader as much as a short word does.
         drafts = sorted(drafts, key=lambda draft: draft.cost)
