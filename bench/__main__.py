@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from bench import lanes, referrals, scale, scans, warehouse
+from bench import lanes, referrals, scale, scans, warehouse, ways
 from bench.corpus import draw_documents, find_documents
 from bench.ratios import Ratio, print_ratios
 from bench.stacks import temporary_folder
 
-_PARTS = ("scans", "referrals", "lanes", "warehouse", "scale")
+_PARTS = ("scans", "referrals", "lanes", "ways", "warehouse", "scale")
 _COUNT = click.IntRange(1)
 
 
@@ -55,6 +55,8 @@ def main(
             ratios += referrals.measure(records)
         if "lanes" in parts:
             ratios += lanes.measure(backlog, jobs=20, seconds=25)
+        if "ways" in parts:
+            ways.measure()
         if "warehouse" in parts:
             warehouse.measure(jobs)
         if "scale" in parts:

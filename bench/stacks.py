@@ -35,6 +35,7 @@ class Stack:
         self._cleanup = cleanup
         self._env = dict(line.split("=", 1) for line in folder.client_env.read_text().splitlines())
         self._url, self.kafka = self._env["PAGELINE_URL"], self._env["PAGELINE_KAFKA"]
+        self.inbox = Path(self._env["PAGELINE_INBOX"])
         operator = Operator(self._url, self._env["PAGELINE_OPERATOR_TOKEN"])
         self.operator = cleanup.enter_context(operator)
         targets = json.loads((folder.path / "targets.json").read_text())
