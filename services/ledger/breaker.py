@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from contextlib import AsyncExitStack
 from datetime import datetime, timedelta
@@ -27,9 +27,13 @@ log = logging.getLogger(__name__)
 
 def is_spike(letters: Sequence[DeadLetter], ready: int, settings: Settings) -> bool:
     """One merchant's bad batch is not a spike, and nor is a busy day's usual share."""
+    by_merchant = Counter(letter.merchant for letter in letters)
+    most_from_one = settings.spike_dead_letters / min(2, settings.spike_merchants)
+    counted = sum(min(count, most_from_one) for count in by_merchant.values())
     return (
-        len(letters) >= max(settings.spike_dead_letters, ready)
-        and len({letter.merchant for letter in letters}) >= settings.spike_merchants
+        counted >= settings.spike_dead_letters
+        and len(by_merchant) >= settings.spike_merchants
+        and len(letters) >= ready
     )
 
 

@@ -109,3 +109,9 @@ def test_a_drain_sends_a_lost_task_again_and_runs_out_no_deadline():
     ledger.run()
 
     assert ledger.jobs[key].state == "ready"
+
+
+def test_one_bad_batch_beside_two_stray_failures_is_no_spike():
+    failed = [DeadLetter(name, *[None] * 8) for name in ["careless"] * 500 + ["one", "two"]]
+
+    assert not is_spike(failed, 0, Settings())

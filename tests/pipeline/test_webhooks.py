@@ -68,7 +68,7 @@ def test_retries_outlive_a_kill_and_a_dead_endpoint_holds_up_only_itself(stack, 
         stuck.client.set_webhook(silent.url)
         secret = flaky.client.set_webhook(receiver.url).secret
         for number in range(30):
-            stuck.client.submit_referral(b"%%PDF-1.7 %d" % number, f"r{number}", "2030-01")
+            stuck.client.submit_referral(record(), f"r{number}", "2030-01")
         eventually(lambda: len(owed(stack, stuck.name)) >= 30 and silent.posts)
 
         flaky.archive(record())
