@@ -9,16 +9,11 @@ const SHOWN = 200;
 
 async function newest(query) {
   const records = [];
-  let total = 0;
-  for await (const record of operator.lines("audit", { query })) {
-    if (!record.action) continue; // the signed head
-    total += 1;
-    if (records.push(record) > SHOWN) records.shift();
-  }
-  return { records: records.reverse(), total };
+  for await (const record of operator.lines("audit", { query: { ...query, newest: SHOWN } })) records.push(record);
+  return records.reverse();
 }
 
-const draw = ({ records, total }) => total
+const draw = (records) => records.length
   ? [
     table("Audit records", records, {
       "#No.": (one) => number(one.sequence),
@@ -29,7 +24,7 @@ const draw = ({ records, total }) => total
       Detail: (one) => one.reason,
       "#Count": (one) => one.count != null && number(one.count),
     }),
-    h("p.muted", null, total > SHOWN ? `The newest ${SHOWN} of ${count(total, "record")}.` : `${count(total, "record")}, newest first.`),
+    h("p.muted", null, records.length < SHOWN ? `${count(records.length, "record")}, newest first.` : `The newest ${SHOWN} records.`),
   ]
   : empty("No record matches.", "What was done to a job is in its merchant's trail.");
 
@@ -42,6 +37,6 @@ export const auditPage = (query) => [
     input("Action", "action", query),
     input("Actor", "actor", query),
     timeInput("Since", "since", query)),
-  // Not refreshed: each reading is a pass over the whole chain.
+  // Not refreshed: a filter that matches little reads the whole chain.
   live(() => newest(query), draw, 0),
 ];
