@@ -89,7 +89,7 @@ def test_retries_outlive_a_kill_and_a_dead_endpoint_holds_up_only_itself(stack, 
         with Client(stack.url, token) as restored:
             silent.answer = 200
             job_id = restored.submit_referral(record(), "after", "2030-01").job_id
-            eventually(lambda: silent.of("job.ready"))
+            eventually(lambda: silent.posts[heard:])
             assert [post.event["data"]["job_id"] for post in silent.posts[heard:]] == [job_id]
             restored.remove_webhook()
         flaky.client.remove_webhook()
