@@ -19,8 +19,8 @@ from pageline.storage.store import MissingObjectError, ObjectInfo
 from pageline.storage.vault import KEY_NAME
 
 _PER_WALK = 1000
-_IDLE_SHARE = 100
-"""The sweeper rests this many times as long as it walked."""
+_IDLE_SHARE, _FREE_SECONDS = 100, 10
+"""The sweeper rests this many times as long as it walked, past what a busy moment can add."""
 
 Place = tuple[str, str, int]
 
@@ -38,7 +38,7 @@ class Sweeper:
                 while True:
                     began = time.monotonic()
                     removed = await self._sweep()
-                    walked = time.monotonic() - began
+                    walked = time.monotonic() - began - _FREE_SECONDS
                     if removed < _PER_WALK:
                         break
 
