@@ -42,6 +42,8 @@ def test_confluent_clients_are_served_through_an_outage_and_the_registry_can_be_
 
             server.fault = None
             eventually(lambda: len(framed(stack, server, "pageline.ready")) == 2)
+            eventually(lambda: len(framed(stack, server, "pageline.receipts")) >= 3)
+            eventually(lambda: framed(stack, server, "pageline.dead-letter"))
             receipts = framed(stack, server, "pageline.receipts")
             assert {(one["event_id"], one["reason"]) for one in receipts} == {
                 ("prefix", None),
