@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import socket
 import subprocess
 import time
 from contextlib import closing, suppress
@@ -11,6 +10,8 @@ from pathlib import Path
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+
+from pageline.local.ports import kept_port
 
 MINIO = Path(__file__).parent.parent / ".tools/minio/bin/minio"
 
@@ -21,9 +22,8 @@ class S3Server:
     def __init__(self, folder):
         self._folder = Path(folder)
         self._process = None
-        with socket.socket() as spare:
-            spare.bind(("127.0.0.1", 0))
-            self.port = spare.getsockname()[1]
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self.port = kept_port(self._folder / "port")
         self.env = {
             "PAGELINE_STORE": f"s3://{self.bucket}",
             "PAGELINE_S3_ENDPOINT": f"http://127.0.0.1:{self.port}",
@@ -65,7 +65,6 @@ class S3Server:
             return
         if not MINIO.exists():
             raise RuntimeError(f"The S3 tests need MinIO at {MINIO}. `make test` installs it.")
-        self._folder.mkdir(parents=True, exist_ok=True)
         with (self._folder / "minio.log").open("ab") as log:
             self._process = subprocess.Popen(
                 [MINIO, "server", "--address", f"127.0.0.1:{self.port}", self._folder / "data"],

@@ -47,9 +47,6 @@ class Rig:
         self.broker = Broker(folder / "kafka", plan.brokers)
         self.kafka = self.broker.address
         self.store = S3Server(folder / "s3")
-        # Not a port that an outgoing connection could take while the store is down.
-        self.store.port = kept_port(folder / "s3.port")
-        self.store.env["PAGELINE_S3_ENDPOINT"] = f"http://{LOOPBACK}:{self.store.port}"
         self._ports = {name: kept_port(folder / f"{name}.port") for name in replicas("intake")}
         self.urls = [f"http://{LOOPBACK}:{port}" for port in self._ports.values()]
         self.operator_token = new_token()

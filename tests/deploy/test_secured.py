@@ -33,9 +33,8 @@ class Installation:
         self.folder, self._supervisor = folder, supervisor
         self.broker = SecuredBroker(folder / "kafka")
         self._compose = compose_services(PAGELINE_TOPIC_PREFIX=PREFIX, PAGELINE_PARTITIONS="1")
-        self._ports = {}
-        for name in ("s3", "api", "provision", *SERVICES):
-            self._ports[name] = kept_port(folder / f"{name}.port", avoid=self._ports.values())
+        names = ("s3", "api", "provision", *SERVICES)
+        self._ports = {name: kept_port(folder / f"{name}.port") for name in names}
         self.url = f"http://127.0.0.1:{self._ports['api']}"
 
     def start(self):
@@ -79,6 +78,8 @@ class Installation:
         )
 
     def _is_ready(self, name):
+        child = self._supervisor.children[name]
+        assert child.exits < 3, f"{name} keeps ending: {child.last_exit}"
         try:
             url = f"http://127.0.0.1:{self._ports[name]}/readyz"
             return httpx.get(url, trust_env=False).is_success

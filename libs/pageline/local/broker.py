@@ -73,12 +73,10 @@ class Broker:
         if "," in str(self._folder):
             raise SetupError(f"Kafka cannot keep data under a path with a comma: {self._folder}")
         self._folder.mkdir(parents=True, exist_ok=True)
-        ports: list[int] = []
-        for node in range(nodes):
-            for listener in ("client", "controller"):
-                ports.append(kept_port(self._folder / f"{listener}-{node}.port", avoid=ports))
-        self._client_ports = ports[0::2]
-        self._controller_ports = ports[1::2]
+        self._client_ports, self._controller_ports = (
+            [kept_port(self._folder / f"{listener}-{node}.port") for node in range(nodes)]
+            for listener in ("client", "controller")
+        )
 
     @property
     def address(self) -> str:

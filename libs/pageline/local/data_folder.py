@@ -8,7 +8,7 @@ import secrets
 import shlex
 import stat
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -91,13 +91,10 @@ class DataFolder:
             return value
         raise SetupError(f"{file} is empty. Restore it from a backup.")
 
-    def metrics_ports(self, services: Iterable[str], avoid: Collection[int]) -> dict[str, int]:
+    def metrics_ports(self, services: Iterable[str]) -> dict[str, int]:
         """Pick a port for each service, and list them in a file for Prometheus."""
-        ports: dict[str, int] = {}
         (self.path / "run").mkdir(exist_ok=True)
-        for name in services:
-            file = self.path / "run" / f"{name}.port"
-            ports[name] = kept_port(file, avoid={*avoid, *ports.values()})
+        ports = {name: kept_port(self.path / "run" / f"{name}.port") for name in services}
         targets = [
             {"targets": [f"{LOOPBACK}:{port}"], "labels": {"service": name}}
             for name, port in ports.items()

@@ -15,7 +15,7 @@ from pageline.errors import OutageError, SetupError
 from pageline.local.broker import Broker
 from pageline.local.data_folder import DataFolder
 from pageline.local.jars import KAFKA_VERSION, jars_folder
-from pageline.local.ports import LOOPBACK, is_free, kept_port
+from pageline.local.ports import LOOPBACK, claim, is_free, kept_port
 from pageline.local.prerequisites import check_prerequisites
 from pageline.local.supervisor import Child, Supervisor
 from pageline.merchants.seed import seed_demo
@@ -51,7 +51,7 @@ async def running_stack(folder: DataFolder, port: int | None) -> AsyncIterator[M
         broker = Broker(folder.kafka)
         own["kafka"] = broker.address
         settings = Settings(**own)  # type: ignore[arg-type]
-        ports = folder.metrics_ports(SERVICES, avoid={settings.port})
+        ports = folder.metrics_ports(SERVICES)
 
         if not jars_folder().exists():
             log.info("Fetching Apache Kafka %s with Maven, once.", KAFKA_VERSION)
@@ -98,6 +98,7 @@ def _http_port(folder: DataFolder, port: int | None, configured: Settings) -> in
         return kept_port(folder.port_file, first_choice=_USUAL_PORT if port is None else None)
     if not is_free(port):
         raise SetupError(f"Port {port} is taken or not allowed. Choose another with --port.")
+    claim(port, folder.port_file)  # If another holds the claim, pickers keep off just as well.
     return port
 
 
