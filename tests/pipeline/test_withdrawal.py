@@ -1,8 +1,10 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.outside import eventually
+from tests.pipeline.batching import PERIOD, record
 from tests.stack import scan
 
 STAGES = ["preprocessing", "ocr", "validation", "publisher", "cleanup"]
@@ -47,3 +49,27 @@ def test_no_replay_revives_a_withdrawn_job_but_sending_it_again_does(stack, new_
     assert (again.job_id, again.duplicate, again.state) == (job_id, False, "queued")
     assert client.wait(job_id).revision == 2
     assert stack.run("verify", "--merchant", name).returncode == 0
+
+
+def test_a_correction_that_overtakes_a_withdrawal_goes_with_it_though_the_ledger_lags(
+    stack, new_clinic, tmp_path
+):
+    clinic = new_clinic()
+    job_id = clinic.archive(record(), "A").job_id
+    admission = stack.box(job_id, clinic.name).with_name(f"{job_id}-u2") / "admission"
+
+    def withdrawals():
+        facts = stack.read("pageline.facts", job_id=job_id)
+        return [fact for fact in facts if list(fact["body"]) == ["upload"]]
+
+    with ThreadPoolExecutor() as threads, stack.frozen("ledger"):
+        clinic.client.submit_referral(record(), "A", PERIOD, correction=True)
+        # Hidden, as it is from a withdrawal that looked a moment before it was stored.
+        hidden = admission.rename(tmp_path / "admission")
+        answer = threads.submit(clinic.client.withdraw, job_id)
+        eventually(withdrawals)
+        hidden.rename(admission)
+        eventually(lambda: answer.done() or len(withdrawals()) == 2)
+
+    eventually(lambda: clinic.client.status(job_id).state == "withdrawn", 30)
+    eventually(lambda: not stored(stack, job_id))

@@ -75,7 +75,7 @@ async def withdraw(service: Context, merchant: str, job_id: str, actor: str) -> 
         untold = await jobs.unfolded(merchant, job_id, jobs.index.get(merchant, job_id))
         await service.runtime.sender.send([untold.fact, withdrawal] if untold else [withdrawal])
         await jobs.await_folded([withdrawal])
-        upload, job = job.upload, jobs.index.get(merchant, job_id) or job
+        upload, job = job.upload, await jobs.find(merchant, job_id) or job
         if job.deleted_upload < upload < job.upload:  # A correction overtook it, so it is void.
             return await withdraw(service, merchant, job_id, actor)
     if not job.state.deleted and config.is_held(merchant, job_id):
