@@ -1,6 +1,5 @@
 """Pageline and OCRmyPDF in turn, on the same cores and documents."""
 
-import secrets
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -45,8 +44,8 @@ def measure(documents: Sequence[Document], python: Path, rounds: int) -> list[Ra
 
 
 def _submit(stack: Stack, documents: Sequence[Document]) -> OurRun:
-    """As a new merchant, so that no file is a repeat. The results are downloaded too."""
-    stack.add_merchant(merchant := f"m{secrets.token_hex(6)}")
+    """The results are downloaded too."""
+    merchant = stack.new_merchant()
     with temporary_folder() as folder:
         links = [folder / f"{number}{one.path.suffix}" for number, one in enumerate(documents)]
         for link, document in zip(links, documents, strict=True):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import subprocess
 import sys
 import time
@@ -44,6 +45,11 @@ class Stack:
     def add_merchant(self, name: str) -> Client:
         self._tokens[name] = self.operator.add_merchant(MerchantSettings(name)).token
         return self.client(name)
+
+    def new_merchant(self) -> str:
+        """One to whom no file is a repeat."""
+        self.add_merchant(name := f"m{secrets.token_hex(6)}")
+        return name
 
     def client(self, merchant: str) -> Client:
         return self._cleanup.enter_context(Client(self._url, self._token(merchant)))

@@ -40,7 +40,7 @@ def measure() -> None:
 
 
 def _seconds_to_end(stack: Stack, way: Way, count: int) -> float:
-    stack.add_merchant(merchant := f"m{secrets.token_hex(6)}")
+    merchant = stack.new_merchant()
     documents = [pages.typed(1) for _ in range(count)]
     began = time.monotonic()
     way(stack, merchant, documents)
@@ -87,7 +87,7 @@ def _by_events(stack: Stack, merchant: str, documents: Sequence[bytes]) -> None:
 
 def _redrive(stack: Stack, count: int) -> float:
     """The files are damaged, so each is rejected again."""
-    stack.add_merchant(merchant := f"m{secrets.token_hex(6)}")
+    merchant = stack.new_merchant()
     _by_http(stack, merchant, [b"%PDF-1.7\n" + secrets.token_bytes(64) for _ in range(count)])
     _await_ends(stack, merchant, count)
     began = time.monotonic()

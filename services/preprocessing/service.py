@@ -43,9 +43,7 @@ async def prepare(
                 forwarded.append(number)
             elif await objects.has_page(number):
                 finished.append(number)
-            elif isinstance(
-                page := await workers.prepare_page(source, number, task.recipe), Raster
-            ):
+            elif isinstance(page := await workers.prepare_page(source, number), Raster):
                 await objects.put_raster(page)
                 forwarded.append(number)
             else:

@@ -89,13 +89,13 @@ def stored(folder, data):
 
 
 def prepare(folder, data, number=1):
-    return prepare_page(stored(folder, data), number, RECIPE, Limits())
+    return prepare_page(stored(folder, data), number, Limits())
 
 
 def read(folder, data):
     path = stored(folder, data)
     numbers = range(1, len(measure_pages(path, Limits())) + 1)
-    pages = (prepare_page(path, number, RECIPE, Limits()) for number in numbers)
+    pages = (prepare_page(path, number, Limits()) for number in numbers)
     return [recognize_page(page, RECIPE) if isinstance(page, Raster) else page for page in pages]
 
 

@@ -10,7 +10,6 @@ from pageline.errors import Reason, RejectError
 from tests.documents.drawing import (
     DPI,
     HEIC,
-    RECIPE,
     SIZE,
     TEXT,
     encoded,
@@ -118,7 +117,7 @@ def test_a_missing_or_silly_resolution_gives_a_letter_page_and_loses_no_pixels(t
 @pytest.mark.parametrize("kind", ["JPEG", "TIFF"])
 def test_a_600_dpi_scan_is_measured_and_read_at_300(tmp_path, kind):
     path = stored(tmp_path, encoded(scan().resize((4001, 4001)), kind, dpi=(600, 600)))
-    raster = prepare_page(path, 1, RECIPE, Limits())
+    raster = prepare_page(path, 1, Limits())
     assert raster.columns == pytest.approx(2000, abs=1)
     assert measure_pages(path, Limits()) == [raster.columns * raster.rows / 1e6]
 
@@ -137,7 +136,7 @@ def test_thumbnails_and_extra_photos_are_not_pages(tmp_path):
 def test_tiff_pages_can_be_prepared_in_any_order(tmp_path):
     data = encoded(scan(), "TIFF", save_all=True, append_images=[scan(()), scan(["7"])])
     path = stored(tmp_path, data)
-    kinds = [type(prepare_page(path, n, RECIPE, Limits())) for n in (3, 2, 2, 1, 1, 2)]
+    kinds = [type(prepare_page(path, n, Limits())) for n in (3, 2, 2, 1, 1, 2)]
     assert kinds == [Raster, Page, Page, Raster, Raster, Page]
 
 

@@ -13,7 +13,6 @@ from pageline.errors import Reason, RejectError
 from tests.documents.drawing import (
     FULL_PAGE,
     LINES,
-    RECIPE,
     TEXT,
     add_page,
     one_page,
@@ -176,7 +175,7 @@ def test_a_filled_field_is_taken_exactly(tmp_path, asks_for_appearances, inherit
             del keys[key]
         path = stored(tmp_path, saved(pdf))
     before = path.read_bytes()
-    first, again = (prepare_page(path, 1, RECIPE, Limits()) for _ in range(2))
+    first, again = (prepare_page(path, 1, Limits()) for _ in range(2))
     assert (text_of(first), first.width) == ("Patient: Il1 O0", 360)
     assert (again, path.read_bytes()) == (first, before)
 

@@ -16,7 +16,7 @@ async def test_a_pool_warmed_for_one_step_runs_any(tmp_path, warm):
     source, recipe = tmp_path / "source", choose_recipe(())
     draw_page(["Invoice total"]).save(source, "PNG")
     async with DocumentWorkers(Settings(), tmp_path / "s", size=1, warm=warm) as workers:
-        page = await workers.recognize_page(await workers.prepare_page(source, 1, recipe), recipe)
+        page = await workers.recognize_page(await workers.prepare_page(source, 1), recipe)
     assert [word.text for line in page.lines for word in line] == ["Invoice", "total"]
 
 

@@ -131,7 +131,7 @@ class Conversion:
 
     async def _read_page(self, source: Path, number: int) -> Page:
         async with self._rasters:
-            page = await self._workers.prepare_page(source, number, self._recipe)
+            page = await self._workers.prepare_page(source, number)
             if isinstance(page, Raster):
                 return await self._workers.recognize_page(page, self._recipe)
             return page

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pageline.documents import sniff
 from pageline.documents.images import ImageDocument
-from pageline.documents.model import Limits, Page, Raster, Recipe
+from pageline.documents.model import Limits, Page, Raster
 from pageline.documents.pdf.document import PdfDocument
 
 _last: dict[tuple[Path, Limits], ImageDocument | PdfDocument] = {}
@@ -20,8 +20,8 @@ def measure_pages(source: Path, limits: Limits) -> list[float]:
     return _open(source, limits).measure()
 
 
-def prepare_page(source: Path, number: int, recipe: Recipe, limits: Limits) -> Page | Raster:
-    """Prepare page `number`, counted from 1. Every present recipe prepares pages alike."""
+def prepare_page(source: Path, number: int, limits: Limits) -> Page | Raster:
+    """Prepare page `number`, counted from 1."""
     document = _open(source, limits)
     if not 1 <= number <= len(document):
         raise IndexError(f"no page {number} in a document of {len(document)}")

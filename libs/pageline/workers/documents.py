@@ -83,8 +83,8 @@ class DocumentWorkers:
     async def measure_pages(self, source: Path) -> list[float]:
         return await self._pool.run(partial(steps.measure_pages, source, self._limits), self._claim)
 
-    async def prepare_page(self, source: Path, number: int, recipe: Recipe) -> Page | Raster:
-        call = partial(steps.prepare_page, source, number, recipe, self._limits)
+    async def prepare_page(self, source: Path, number: int) -> Page | Raster:
+        call = partial(steps.prepare_page, source, number, self._limits)
         return await self._pool.run(call, self._claim)
 
     async def recognize_page(self, raster: Raster, recipe: Recipe) -> Page:

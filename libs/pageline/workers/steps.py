@@ -21,11 +21,11 @@ def measure_pages(source: Path, limits: Limits) -> list[float]:
         return pages.measure_pages(source, limits)
 
 
-def prepare_page(source: Path, number: int, recipe: Recipe, limits: Limits) -> Page | Raster:
+def prepare_page(source: Path, number: int, limits: Limits) -> Page | Raster:
     from pageline.documents import pages
 
     with _closing_when_idle():
-        return pages.prepare_page(source, number, recipe, limits)
+        return pages.prepare_page(source, number, limits)
 
 
 def recognize_page(raster: Raster, recipe: Recipe) -> Page:
