@@ -2,7 +2,7 @@ import pytest
 
 from pageline.client import ApiError, Client
 from tests.outside import eventually
-from tests.stack import scan
+from tests.stack import scan, sha256
 
 
 def status(stack, token, path):
@@ -57,3 +57,11 @@ def test_a_revoked_merchants_uploads_queue_and_links_stop_until_it_is_restored(s
         stack.ask("dlq", "redrive", "--merchant", name, "--yes")
         assert restored.wait(queued).state == "ready"
     assert status(stack, None, link.path) == 410
+
+
+def test_a_bootstrapped_operator_token_is_in_the_audit_trail(stack):
+    token_id = sha256(stack.run("token", "bootstrap").stdout.strip().encode())[:12]
+
+    record = stack.await_event("pageline.audit", action="token_issued", reason=token_id)
+    assert (record["merchant"], record["actor"]) == ("_operators", "bootstrap")
+    assert stack.run("token", "revoke", token_id).returncode == 0
