@@ -1,13 +1,14 @@
+import socket
 import subprocess
 import sys
 
 from pageline.local.broker import Broker
 from pageline.local.data_folder import DataFolder
-from pageline.local.ports import kept_port
+from pageline.local.ports import LOOPBACK, kept_port
 
 PICK = """
 import pathlib, sys
-from pageline.local.ports import kept_port
+from pageline.local.ports import LOOPBACK, kept_port
 print(kept_port(pathlib.Path(sys.argv[1]), first_choice=int(sys.argv[2])))
 """
 
@@ -35,3 +36,17 @@ def test_a_port_is_kept_after_the_process_that_picked_it_has_ended(tmp_path):
     first = pick_in_another_process(tmp_path / "port", 0)
 
     assert kept_port(tmp_path / "port") == kept_port(tmp_path / "port") == first
+
+
+def test_a_port_that_has_to_move_is_told(tmp_path, caplog):
+    first = kept_port(tmp_path / "port")
+    with socket.create_server((LOOPBACK, first)):
+        second = kept_port(tmp_path / "port")
+
+    assert f"Port {first} is taken. {tmp_path / 'port'} now names {second}." in caplog.text
+
+
+def test_an_emptied_port_file_gets_a_new_port(tmp_path):
+    (tmp_path / "port").touch()
+
+    assert kept_port(tmp_path / "port") == int((tmp_path / "port").read_text())

@@ -1,10 +1,13 @@
 """Loopback ports that are picked free and then kept from one start to the next."""
 
+import logging
 import random
 import socket
 from pathlib import Path
 
 from pageline.storage.private_files import write_private
+
+log = logging.getLogger(__name__)
 
 LOOPBACK = "127.0.0.1"
 
@@ -43,9 +46,11 @@ def claim(port: int, owner: Path) -> bool:
 
 def kept_port(file: Path, *, first_choice: int | None = None) -> int:
     """Return the port that `file` remembers if it is free. Otherwise pick one and remember it."""
-    remembered = int(file.read_text()) if file.exists() else None
+    remembered = int(file.read_text() or 0) if file.exists() else 0
     candidates = [remembered, first_choice, *random.SystemRandom().sample(_QUIET_PORTS, 200)]
     port = next(port for port in candidates if port and claim(port, file) and is_free(port))
     if port != remembered:
         write_private(file, str(port))
+        if remembered:
+            log.warning("Port %d is taken. %s now names %d.", remembered, file, port)
     return port
