@@ -196,6 +196,8 @@ def main() -> None:
     unset = {"PAGELINE_KAFKA", "PAGELINE_URL", "PAGELINE_TOKEN"} - os.environ.keys()
     if given.command == "follow" and unset:
         parser.error(f"Set {', '.join(sorted(unset))}.")
+    if given.command == "follow" and not os.environ["PAGELINE_TOKEN"].isprintable():
+        parser.error("PAGELINE_TOKEN must hold the token alone.")  # A traceback would show it.
     os.umask(0o077)
     with closing(sqlite3.connect(given.file, timeout=60)) as index, suppress(KeyboardInterrupt):
         if given.command == "search":
