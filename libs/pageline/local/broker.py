@@ -21,6 +21,7 @@ _JAVA_OPTIONS = [
     "-Xmx512m",
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",  # The optimising compiler costs more CPU than it saves here.
+    "-XX:CompileThresholdScaling=0.05",  # Or a transaction's code is interpreted for minutes.
     "-XX:+ExitOnOutOfMemoryError",
     "-XX:-UsePerfData",
     "-Djava.net.preferIPv4Stack=true",
