@@ -5,7 +5,7 @@ import itertools
 import struct
 import warnings
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,7 +71,7 @@ def image_frames(source: Path) -> list[ImageFrame]:
 @contextmanager
 def open_image(source: Path) -> Iterator[Image.Image]:
     # Given a path, Pillow maps an uncompressed TIFF and scrambles it if it is turned.
-    with source.open("rb") as file, closing(Image.open(file, formats=_FORMATS)) as image:
+    with source.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
         yield image
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import cramjam
 import numpy as np
-from PIL import Image, ImageOps
+from numpy.typing import NDArray
+from PIL import Image
 
 from pageline.documents.model import Line, Raster
 from pageline.documents.quads import Affine
 
 WHITE = 255
-_BAND_PIXELS = 1 << 22
+_BAND_PIXELS = 1 << 18
 INK_CONTRAST = 20
 _INK_CELLS = 6
 _CELLS_ACROSS = 800
@@ -26,10 +27,12 @@ def bands(image: Image.Image) -> Iterator[Image.Image]:
 
 
 def to_grey(image: Image.Image) -> Image.Image:
-    """Return a new image of what this one looks like on white paper, in 8-bit grey."""
+    """What the image looks like on white paper, in 8-bit grey. That may be the image itself."""
     image.load()
     deep = image.mode.startswith(("I", "F"))
     if not (deep or image.has_transparency_data):
+        if image.mode == "L":
+            return image
         return image.getchannel("L") if image.mode == "LAB" else image.convert("L")
     # Scanners put 10 to 16 bits in deep samples, and Pillow would clip them at 255.
     brightest = max(float(np.asarray(band).max()) for band in bands(image)) if deep else WHITE
@@ -67,21 +70,30 @@ def has_ink(grey: Image.Image) -> bool:
     return int(np.count_nonzero(marked)) >= _INK_CELLS
 
 
-def trim(grey: Image.Image) -> tuple[Image.Image, Affine]:
+def trim(grey: NDArray[np.uint8]) -> tuple[Image.Image, Affine]:
     """Cut away wide margins of pure white. Also return the map from the new pixels to the old."""
-    left, top, right, bottom = ImageOps.invert(grey).getbbox() or (0, 0, *grey.size)
-    left, top = max(0, left - _MARGIN), max(0, top - _MARGIN)
-    right, bottom = min(grey.width, right + _MARGIN), min(grey.height, bottom + _MARGIN)
-    return grey.crop((left, top, right, bottom)), Affine(e=left, f=top)
+    columns, rows = (_marked_span(grey.min(axis=axis)) for axis in (0, 1))
+    kept = Image.fromarray(np.ascontiguousarray(grey[rows, columns]))
+    return kept, Affine(e=columns.start, f=rows.start)
+
+
+def _marked_span(darkest: NDArray[np.uint8]) -> slice:
+    marked = darkest < WHITE
+    first, end = int(marked.argmax()), len(marked) - int(marked[::-1].argmax())
+    return slice(max(0, first - _MARGIN), end + _MARGIN)
 
 
 def pack(
     number: int, width: float, height: float, grey: Image.Image, typed: tuple[Line, ...] = ()
 ) -> Raster:
-    pixels = bytes(cramjam.zstd.compress(grey.tobytes(), level=1))
-    return Raster(number, width, height, grey.width, grey.height, pixels, typed)
+    packer = cramjam.zstd.Compressor(level=1)
+    for band in bands(grey):
+        packer.compress(band.tobytes())
+    return Raster(number, width, height, grey.width, grey.height, bytes(packer.finish()), typed)
 
 
-def unpack(raster: Raster) -> Image.Image:
-    pixels = bytes(cramjam.zstd.decompress(raster.pixels))
-    return Image.frombytes("L", (raster.columns, raster.rows), pixels)
+def unpack(raster: Raster) -> NDArray[np.uint8]:
+    grey = np.empty((raster.rows, raster.columns), np.uint8)
+    if cramjam.zstd.decompress_into(raster.pixels, grey.reshape(-1).data) != grey.size:
+        raise ValueError("the raster is cut short")
+    return grey
