@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import resource
@@ -24,6 +25,7 @@ def serve(service: str) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     log_as_json(service)
     run = import_module(f"pageline.services.{service}.service").run
+    gc.freeze()  # Full collections then skip all that was imported.
     try:
         uvloop.run(run_service(service, settings, run))
     except Exception as error:
