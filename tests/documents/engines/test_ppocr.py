@@ -78,9 +78,9 @@ def test_only_doubtful_words_are_read_again_and_none_is_lost_or_doubled(monkeypa
     network, widths = load_reader()[0], {32: 0, 48: 0}
     run = network.run
 
-    def counted(pixels):
+    def counted(pixels, owners):
         widths[len(pixels)] += pixels.shape[1]
-        return run(pixels)
+        return run(pixels, owners)
 
     monkeypatch.setattr(network, "run", counted)
     monkeypatch.setattr(reading, "_FIRM", firm)

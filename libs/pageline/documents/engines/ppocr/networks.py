@@ -15,6 +15,7 @@ import openvino.opset13 as ops
 from numpy.typing import NDArray
 
 from pageline.documents.engines.ppocr.calibration import draw_sheets, draw_strips
+from pageline.documents.engines.ppocr.masking import MOST_LINES, keep_lines_apart, nodes, step_means
 from pageline.documents.engines.ppocr.quantizing import (
     ONE_CORE,
     ONE_CORE_IN_FLOAT,
@@ -25,6 +26,9 @@ from pageline.errors import Reason, RetryError
 
 Grey = NDArray[np.uint8]
 Floats = NDArray[np.float32]
+
+STEP = 8
+"""The reader gives features for every so many pixels of a line, whatever its height."""
 
 _DETECTOR = "PP-OCRv6_det_small.onnx"
 _READER = "PP-OCRv6_rec_small.onnx"
@@ -40,20 +44,22 @@ _SPARE_BYTES = 256 * 2**20
 
 
 class Network:
-    def __init__(self, model: ov.Model, samples: list[Grey], options: dict[str, object]) -> None:
+    def __init__(
+        self, model: ov.Model, samples: list[list[Floats]], options: dict[str, object]
+    ) -> None:
         if platform.machine() == "x86_64" and (largest := largest_exact_weight()):
-            quantize(model, map(_as_input, samples), largest)
+            quantize(model, samples, largest)
         else:
             options = options | ONE_CORE_IN_FLOAT
         self._request = ov.Core().compile_model(model, "CPU", options).create_infer_request()
         self._shape: tuple[int, ...] = ()
 
-    def run(self, grey: Grey) -> Floats:
+    def run(self, grey: Grey, *more: Floats) -> Floats:
         if grey.shape != self._shape:
             # Out of memory, OpenVINO can return its last result in silence. This raises first.
             np.empty(_SPARE_BYTES, np.uint8)
             self._shape = grey.shape
-        result: Floats = self._request.infer(_as_input(grey), share_inputs=True)[0][0]
+        result: Floats = self._request.infer([_as_input(grey), *more], share_inputs=True)[0][0]
         return result
 
 
@@ -70,7 +76,7 @@ def load_detector() -> Network:
     """Gives the log-odds that a pixel lies in a line's core, as 16 values to a 4x4 block."""
     model = _read_grey_model(_DETECTOR)
     # Its two upsampling layers run several times faster as plain convolutions over the blocks.
-    first, second = _nodes(model, "ConvolutionBackpropData")
+    first, second = nodes(model, "ConvolutionBackpropData")
     kernels = (
         np.einsum("ioyx->yxoi", _weights(first)).reshape(96, 24, 1, 1),
         np.einsum("ab,cd,iyx->aycxbdi", np.eye(2), np.eye(2), _weights(second)[:, 0]).reshape(
@@ -79,29 +85,29 @@ def load_detector() -> Network:
     )
     hidden = ops.relu(_convolve(first.input_value(0), kernels[0], np.tile(_biases(first), 4)))
     odds = _convolve(hidden.output(0), kernels[1], np.tile(_biases(second), 16))
-    return Network(ov.Model([odds], model.get_parameters()), draw_sheets(), _DETECTOR_OPTIONS)
+    samples = [[_as_input(sheet)] for sheet in draw_sheets()]
+    return Network(ov.Model([odds], model.get_parameters()), samples, _DETECTOR_OPTIONS)
 
 
 @functools.cache
 def load_reader() -> tuple[Network, OutputLayer]:
-    """The network gives features for every 8 pixels of a line, whatever its height."""
+    """The network takes lines side by side, and the steps that each of them owns."""
     model = _read_grey_model(_READER)
-    product = _nodes(model, "MatMul")[-1]
+    product = nodes(model, "MatMul")[-1]
     characters = model.get_rt_info(["framework", "character"]).astype(str).split("\n")
     layer = OutputLayer(["", *characters, " "], _weights(product), _biases(product))
-    (pool,) = _nodes(model, "AvgPool")
-    one_row = ops.reduce_mean(pool.input_value(0), [2], keep_dims=True)
-    pool.output(0).replace(ops.avg_pool(one_row, [1, 2], [0, 0], [0, 0], [1, 2], True).output(0))
+    (pool,) = nodes(model, "AvgPool")
+    pool.output(0).replace(step_means(pool.input_value(0)).output(0))
+    keep_lines_apart(model)
     model = ov.Model([product.input_value(0)], model.get_parameters())
-    return Network(model, draw_strips(), _READER_OPTIONS), layer
+    model.validate_nodes_and_infer_types()
+    alone = np.eye(MOST_LINES, 1, dtype=np.float32)
+    samples = [[_as_input(one), alone.repeat(one.shape[1] // STEP, 1)] for one in draw_strips()]
+    return Network(model, samples, _READER_OPTIONS), layer
 
 
 def _as_input(grey: Grey) -> Floats:
     return grey[None, None].astype(np.float32) / np.float32(127.5) - np.float32(1)
-
-
-def _nodes(model: ov.Model, kind: str) -> list[ov.Node]:
-    return [node for node in model.get_ordered_ops() if node.get_type_name() == kind]
 
 
 def _convolve(source: ov.Output, kernel: Floats, biases: Floats) -> ov.Node:
@@ -137,7 +143,7 @@ def _read_checked(name: str) -> bytes:
 
 def _read_grey_model(name: str) -> ov.Model:
     model = ov.Core().read_model(_read_checked(name))
-    first = _nodes(model, "Convolution")[0]
+    first = nodes(model, "Convolution")[0]
     summed = ops.constant(_weights(first).sum(axis=1, keepdims=True))
     first.input(1).replace_source_output(summed.output(0))
     (pixels,) = model.get_parameters()

@@ -41,7 +41,7 @@ def _sums_are_exact(largest: int) -> bool:
     return bool(np.allclose(probe(ones)[0], channels, rtol=0.001))
 
 
-def quantize(model: ov.Model, samples: Iterable[Floats], largest: int) -> None:
+def quantize(model: ov.Model, samples: Iterable[list[Floats]], largest: int) -> None:
     convolutions = [node for node in model.get_ordered_ops() if _is_worth_it(node)]
     inputs = [node.input_value(0) for node in convolutions]
     probe = ov.Core().compile_model(

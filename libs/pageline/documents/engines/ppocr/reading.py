@@ -12,20 +12,18 @@ import cv2
 import numpy as np
 
 from pageline.documents.engines.ppocr.alphabet import Alphabet, Choices
-from pageline.documents.engines.ppocr.networks import Floats, Grey, load_reader
-from pageline.documents.engines.ppocr.strips import HEIGHT, WIDTHS, Strip, fitting_width
+from pageline.documents.engines.ppocr.networks import STEP, Grey, load_reader
+from pageline.documents.engines.ppocr.packing import read_packed, warm_widths
+from pageline.documents.engines.ppocr.strips import HEIGHT, Strip
 
-_STEP = 8
 _LEAD = 1
 """A character is named late, so its middle lies this near the start of its step."""
-_OVERLAP = 96
-_PADDING = 128
 _CONTEXT = 40
 _CLEARANCE = 24
 """Two readings agree on the place of a character to well within this."""
 _COARSE_ROWS = 22
 """A line with no more rows of its own than this is too rough to be narrowed further."""
-_LINES_AT_ONCE = 64
+_LINES_AT_ONCE = 128
 _FIRM = 0.8
 _FIRM_SPACE = 0.95
 """A true space is all but certain, and a false one splits a number."""
@@ -63,7 +61,7 @@ class _Draft:
 
     def width(self, look: Look) -> int:
         share = look.narrowing if self.strip.rows > _COARSE_ROWS else 1
-        return min(len(self.columns), fitting_width(self.cost * share))
+        return min(len(self.columns), STEP * math.ceil(self.cost * share / STEP))
 
     def pixels(self, look: Look) -> Grey:
         """The spans in doubt, side by side."""
@@ -105,18 +103,14 @@ class LineReader:
         return [[mark for mark in draft.marks if mark.character] for draft in drafts]
 
     def warm_up(self) -> None:
-        """The first line of each shape costs several lines' time. Doubtful words are short."""
-        for look, widths in (_PLAIN, WIDTHS), (_CLOSE, WIDTHS[: len(WIDTHS) // 2]):
-            for width in reversed(widths):
-                self._run(np.zeros((look.height, width), np.uint8))
+        for look in _CLOSE, _PLAIN:
+            warm_widths(self._network, look.height)
 
     def _look(self, drafts: list[_Draft], look: Look) -> None:
-        # A change of width costs the reader as much as a short word does.
-        drafts = sorted(drafts, key=lambda draft: draft.cost)
         # Trying the rare characters costs about as much for many lines as for one.
         for first in range(0, len(drafts), _LINES_AT_ONCE):
             batch = drafts[first : first + _LINES_AT_ONCE]
-            features = [self._features(draft.pixels(look)) for draft in batch]
+            features = read_packed(self._network, [draft.pixels(look) for draft in batch])
             choices = self._alphabet.choose(np.concatenate(features))
             ends = np.cumsum([len(steps) for steps in features])
             for draft, start, end in zip(batch, [0, *ends], ends, strict=False):
@@ -128,29 +122,13 @@ class LineReader:
         indices, chances, firmness = choices
         starts = np.flatnonzero(np.diff(indices, prepend=-1))
         characters = [self._alphabet.characters[index] for index in indices[starts]]
-        middles = (starts + np.append(starts[1:], len(indices)) - 1) / 2 * _STEP + _LEAD
+        middles = (starts + np.append(starts[1:], len(indices)) - 1) / 2 * STEP + _LEAD
         count = len(draft.columns)
         places = np.interp(middles * count / draft.width(look), np.arange(count), draft.columns)
         best = np.maximum.reduceat(chances, starts)
         firm = np.minimum.reduceat(firmness, starts) >= _FIRM
         firm &= (best >= _FIRM_SPACE) | (np.array(characters) != " ")
         return list(map(Mark, characters, places.tolist(), best.tolist(), firm.tolist()))
-
-    def _features(self, pixels: Grey) -> Floats:
-        """A line wider than the reader is read in overlapping parts."""
-        widest, margin = WIDTHS[-1], _OVERLAP // _STEP
-        features = self._run(pixels[:, :widest])
-        stride = widest - 2 * _OVERLAP
-        for start in range(stride, pixels.shape[1] - 2 * _OVERLAP, stride):
-            more = self._run(pixels[:, start : start + widest])
-            features = np.concatenate([features[:-margin], more[margin:]])
-        return features
-
-    def _run(self, pixels: Grey) -> Floats:
-        height, width = pixels.shape
-        padded = np.full((height, fitting_width(width)), _PADDING, np.uint8)
-        padded[:, :width] = pixels
-        return self._network.run(padded)
 
 
 def _space_at(place: float) -> Mark:

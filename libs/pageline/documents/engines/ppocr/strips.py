@@ -10,29 +10,6 @@ from pageline.documents.engines.ppocr.networks import Floats, Grey
 from pageline.documents.quads import Affine
 
 HEIGHT = 48
-WIDTHS = (
-    48,
-    80,
-    112,
-    144,
-    184,
-    232,
-    288,
-    352,
-    424,
-    504,
-    592,
-    688,
-    800,
-    928,
-    1072,
-    1232,
-    1408,
-    1616,
-    1840,
-    2048,
-)
-"""The reader runs at few widths, since each new shape costs time and memory."""
 
 _STROKE_PITCH = 10.5
 _LETTER_PITCH = 16
@@ -50,10 +27,6 @@ class Strip(NamedTuple):
     @property
     def width(self) -> int:
         return int(self.pixels.shape[1])
-
-
-def fitting_width(least: float) -> int:
-    return next((width for width in WIDTHS if width >= least), math.ceil(least))
 
 
 def cut_strip(page: Grey, corners: Floats) -> Strip:
