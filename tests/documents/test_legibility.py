@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 from pageline.documents import pixels
 from pageline.documents.artifacts.text import write_text
 from pageline.documents.engines.loading import load_engine
+from pageline.documents.legibility import TRUST, without_junk
 from pageline.documents.model import Page, Word
 from pageline.documents.quads import box_quad
 from pageline.documents.recipes import choose_recipe
@@ -158,3 +159,14 @@ def test_only_an_upside_down_page_is_read_twice(monkeypatch, lines, angle, passe
     recognize(draw([line[:22] for line in lines] * 4).rotate(angle, expand=True))
     whole = sum(height > 500 for height in heights)
     assert (whole, len(heights) - whole) == (passes, samples)
+
+
+@pytest.mark.parametrize("figure", ["7", "1,204.50"])
+def test_a_doubtful_zero_is_kept_in_a_row_of_figures_and_nowhere_else(figure):
+    def cell(text, left, top, confidence):
+        return (Word(text, box_quad(left, top, left + 30, top + 40), confidence),)
+
+    row = [cell(figure, 0, 100, 0.99), cell("0", 200, 102, 0.5)]
+    punched_hole, speck = cell("0", 200, 300, 0.5), cell("~", 400, 100, 0.5)
+
+    assert without_junk([*row, punched_hole, speck], TRUST["ppocr"]) == row

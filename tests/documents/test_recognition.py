@@ -1,8 +1,9 @@
 import math
+import random
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from pageline.documents.model import Origin, Recipe
 from pageline.documents.quads import direction
@@ -69,3 +70,23 @@ def test_an_engine_that_fails_gives_no_page(tmp_path, monkeypatch, variable, rea
         recognize_page(raster, TESSERACT)
     assert failure.value.reason == reason
     assert str(tmp_path) not in str(failure.value)
+
+
+def table_of(cells, columns):
+    image = Image.new("L", (200 * columns + 200, 85 * len(cells) // columns + 200), 255)
+    for at, cell in enumerate(cells):
+        place = 120 + 200 * (at % columns), 100 + 85 * (at // columns)
+        ImageDraw.Draw(image).text(place, cell, 0, ImageFont.load_default(40))
+    return image
+
+
+@pytest.mark.parametrize("turn", [0, 90])
+def test_a_bare_table_of_short_figures_is_read_the_right_way_up(tmp_path, turn):
+    chance = random.Random(1)
+    shapes = ["{}", "{}4", "-{}", "({})", "{}%", "{}7"]
+    cells = [chance.choice(shapes).format(chance.randint(1, 9)) for _ in range(120)]
+    image = table_of(cells, columns=6).rotate(turn, expand=True)
+
+    found = text_of(read(tmp_path, encoded(image, "PNG", dpi=(300, 300)))[0]).split()
+
+    assert sum(map(str.__eq__, found, cells)) > 0.95 * len(cells)

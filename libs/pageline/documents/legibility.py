@@ -25,6 +25,8 @@ _NARROW_WEIGHT = 0.4
 _SURE_LABEL = 0.75
 _FEWEST_LABELS = 3
 _MANY_LABELS = 100
+_CELLS = frozenset("0123456789Oo")
+_LIKELY_CELL = 0.3
 _THINNEST = 8
 _LEAST_COVER = 0.04
 _WIDEST_LETTER = 1.3
@@ -125,14 +127,30 @@ def _tally_labels(sure: list[Word], ink: Ink, trust: Trust) -> Tally | None:
 def without_junk(lines: list[Line], trust: Trust) -> list[Line]:
     """Drop what the engine made of specks, pictures, logos and signatures."""
     sure = [line for line in lines if confidence(line) >= trust.sure]
+    figures = [word for line in sure for word in line if any(map(str.isdigit, word.text))]
     if not any(len(word.text) > 3 for line in sure for word in line):
-        return [line for line in sure if confidence(line) >= _SURE_ALONE]
+        return [
+            line for line in lines if confidence(line) >= _SURE_ALONE or _is_cell(line, figures)
+        ]
     tallest = 1.5 * statistics.median(map(_height, sure))
     return [
         line
         for line in lines
         if confidence(line) >= (trust.sure if _height(line) > tallest else trust.keep)
+        or _is_cell(line, figures)
     ]
+
+
+def _is_cell(line: Line, figures: list[Word]) -> bool:
+    """Alone, 0 is about as likely as O. Leaving one out would shift the rest of its row."""
+    if len(line) != 1 or line[0].text not in _CELLS or line[0].confidence < _LIKELY_CELL:
+        return False
+    cell = bounds(line[0].quad)
+    middle, height = (cell.top + cell.bottom) / 2, cell.bottom - cell.top
+    return any(
+        box.top < middle < box.bottom and 0.5 < height / max(1, box.bottom - box.top) < 1.5
+        for box in (bounds(word.quad) for word in figures if word is not line[0])
+    )
 
 
 def _could_be_print(line: Line, ink: Ink) -> bool:

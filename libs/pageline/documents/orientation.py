@@ -13,6 +13,10 @@ from pageline.documents.model import Line
 from pageline.documents.pixels import WHITE
 from pageline.documents.quads import Affine, Box
 
+_TURNS = (0, 90, 180, 270)
+_LEAD = 1.3
+"""How much better a page must read at another turn."""
+_FEWEST_CELLS = 8
 _SAMPLE_ROWS = 4
 _SAMPLE_SQUARES = 20
 _SURE_OF_LITTLE = 0.9
@@ -52,15 +56,25 @@ def read_upright(engine: Engine, trust: Trust, grey: Image.Image) -> Reading:
     # A sideways page is as likely to face one way as the other.
     first = 180 if angle > 45 and sample(ink, 180) > 0.5 else 0
     best = read(*level(first)) if first else read(ink, back)
+    if _is_scattered(best):
+        as_it_came = 270 if angle > 45 else 0
+        turns = ((turn, best if turn == first else read(*level(turn))) for turn in _TURNS)
+        return max(turns, key=lambda one: _merit(one[1]) * _LEAD ** (one[0] == as_it_came))[1]
     if _reads_well(best):
         return best
     for turn in _other_turns(best, sideways=angle > 45):
         little = best.tally.read + best.tally.unread < _LITTLE_PRINT
         if little or sample(best.ink, turn) > max(0.5, _read_share(best.tally)):
             other = read(*level(first + turn))
-            if _merit(other) > 1.3 * _merit(best) + 1:
+            if _merit(other) > _LEAD * _merit(best) + 1:
                 return other
     return best
+
+
+def _is_scattered(reading: Reading) -> bool:
+    """A table's columns pass for lines, and a cell on its side for one clear character."""
+    lone = sum(len(line) == len(line[0].text) == 1 for line in reading.lines)
+    return lone >= max(_FEWEST_CELLS, len(reading.lines) / 2)
 
 
 def _reads_well(reading: Reading) -> bool:
